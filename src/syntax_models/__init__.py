@@ -1,0 +1,1 @@
+"""Text models with explicit syntax, for Hugging Face."""

@@ -1,0 +1,1 @@
+"""Inside, outside, Viterbi and sampling, on tensors only."""

@@ -1,0 +1,1 @@
+"""The `syntax-models` command: one thin file a subcommand."""

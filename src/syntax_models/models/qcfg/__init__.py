@@ -1,0 +1,1 @@
+"""The Neural QCFG (Kim, 2021)."""

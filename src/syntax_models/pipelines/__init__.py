@@ -1,0 +1,1 @@
+"""The tasks that `transformers.pipeline` gains."""

@@ -1,0 +1,1 @@
+"""Trees as data: reading, linearising, templates and drawing."""
