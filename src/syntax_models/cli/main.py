@@ -1,0 +1,67 @@
+"""The `syntax-models` command: its subcommands, and how it reports mistakes and warnings."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import typer
+from transformers.utils import logging as transformers_logging
+from typer.core import TyperGroup
+
+from syntax_models.errors import InputError
+
+USER_MISTAKE = 2
+
+
+class _Commands(TyperGroup):
+    """Turns a user's mistake in any subcommand into one message and exit status 2."""
+
+    def invoke(self, ctx: Any) -> Any:
+        transformers_logging.disable_progress_bar()
+        try:
+            with warnings.catch_warnings():
+                warnings.showwarning = _show_warning
+                result = super().invoke(ctx)
+            # A closed pipe must surface here, where typer ends quietly, not at interpreter exit.
+            sys.stdout.flush()
+            return result
+        except BrokenPipeError:
+            raise
+        except (InputError, OSError) as error:
+            print(f"error: {_describe(error)}", file=sys.stderr)
+            raise typer.Exit(USER_MISTAKE) from None
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}"
+    return str(error)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+# Rich markup is off, since help and usage errors quote the user's own text.
+app = typer.Typer(
+    cls=_Commands,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _root() -> None:
+    """Train and use text models with explicit syntax."""
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Run the command line; always ends with `SystemExit`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    app(arguments, prog_name="syntax-models")

@@ -1,0 +1,170 @@
+"""Exact match, BLEU and perplexity of a model on source-target pairs."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from syntax_models.data.pairs import Pair
+from syntax_models.errors import InputError
+from syntax_models.metrics import bleu, exact_match
+from syntax_models.pipelines.batches import (
+    DEFAULT_BATCH_SIZE,
+    best_text,
+    check_length,
+    count_words,
+    generate_batch,
+    map_by_length,
+    pair_length,
+    score_batch,
+)
+
+Metrics = dict[str, float]
+
+
+@dataclass(frozen=True)
+class PairResults:
+    """What a model made of each pair, in the pairs' order, and the figures that follow."""
+
+    pairs: Sequence[Pair]
+    log_likelihoods: list[float]
+    predictions: list[str]
+    """One for each pair; none at all if nothing was generated."""
+    references: list[list[str]]
+    """The targets that count as right for each pair, as the tokenizer normalises them."""
+    multi_reference: bool = False
+
+    @cached_property
+    def metrics(self) -> Metrics:
+        """`examples`, `exact_match` and `bleu` (if generated), `perplexity` and `underivable`.
+
+        Perplexity is per target word over the derivable pairs, and infinite if there are none.
+        """
+        return self._measure(range(len(self.pairs)))
+
+    def by_length(self) -> dict[str, Metrics]:
+        """The metrics for targets of 1-5 words, 6-10, 11-20, 21-30 and so on."""
+        groups = self._group(lambda pair: _length_band(count_words(pair.target)))
+        return {f"{low}-{high}": metrics for (low, high), metrics in groups.items()}
+
+    def by_column(self, column: str) -> dict[str, Metrics]:
+        """The metrics for each value in one of the pairs' other columns."""
+        return self._group(lambda pair: category(pair, column))
+
+    def _group(self, key: Callable[[Pair], Any]) -> dict[Any, Metrics]:
+        rows = defaultdict(list)
+        for row, pair in enumerate(self.pairs):
+            rows[key(pair)].append(row)
+        return {name: self._measure(rows[name]) for name in sorted(rows)}
+
+    def _measure(self, rows: Sequence[int]) -> Metrics:
+        examples = rows
+        if self.multi_reference:
+            examples = list({_source_key(self.pairs[row]): row for row in rows}.values())
+        metrics: Metrics = {"examples": len(examples)}
+        if self.predictions:
+            predictions = [self.predictions[row] for row in examples]
+            references = [self.references[row] for row in examples]
+            metrics["exact_match"] = exact_match(predictions, references)
+            metrics["bleu"] = bleu(predictions, references)
+        derivable = [row for row in rows if self.log_likelihoods[row] != -math.inf]
+        metrics["perplexity"] = _perplexity(
+            math.fsum(self.log_likelihoods[row] for row in derivable),
+            sum(count_words(self.pairs[row].target) for row in derivable),
+        )
+        metrics["underivable"] = len(rows) - len(derivable)
+        return metrics
+
+
+def evaluate_pairs(
+    model: Any,
+    tokenizer: Any,
+    pairs: Sequence[Pair],
+    *,
+    batch_size: int = DEFAULT_BATCH_SIZE,
+    generate: bool = True,
+    multi_reference: bool = False,
+    progress: Callable[[float], None] | None = None,
+    **generation: Any,
+) -> PairResults:
+    """Score every pair and, with `generate`, predict a target for each distinct source.
+
+    With `multi_reference`, pairs that share a source are one example with several references.
+    `progress` is told the fraction done after each batch. The model is run in evaluation mode, and
+    left in the mode it came in.
+    """
+    if not pairs:
+        raise InputError("there are no pairs to evaluate")
+    for pair in pairs:
+        check_length(model, pair.source, "source", pair.origin)
+        check_length(model, pair.target, "target", pair.origin)
+    texts = [(_source_key(pair), pair.target) for pair in pairs]
+    sources = list(dict.fromkeys(source for source, _ in texts)) if generate else []
+    done = 0
+
+    def report(outputs: list[Any]) -> list[Any]:
+        nonlocal done
+        done += len(outputs)
+        if progress is not None:
+            progress(done / (len(texts) + len(sources)))
+        return outputs
+
+    def score(batch: list[tuple[str, str]]) -> list[float]:
+        return report(score_batch(model, tokenizer, batch))
+
+    def predict(batch: list[str]) -> list[str]:
+        results = generate_batch(model, tokenizer, batch, **generation)
+        return report([best_text(best_first) for best_first in results])
+
+    was_training = model.training
+    model.eval()
+    try:
+        outputs = map_by_length(predict, sources, count_words, batch_size)
+        log_likelihoods = map_by_length(score, texts, pair_length, batch_size)
+    finally:
+        model.train(was_training)
+    predicted = dict(zip(sources, outputs, strict=True))
+    predictions = [predicted[source] for source, _ in texts] if generate else []
+    references = _references(tokenizer, pairs, multi_reference)
+    return PairResults(pairs, log_likelihoods, predictions, references, multi_reference)
+
+
+def category(pair: Pair, column: str) -> str:
+    """A pair's value in one of its other columns, whose name may be given in any case."""
+    if column in pair.columns:
+        return pair.columns[column]
+    for name, value in pair.columns.items():
+        if name.casefold() == column.casefold():
+            return value
+    others = ", ".join(map(repr, pair.columns)) or "none"
+    raise InputError(f"{pair.origin}: no column {column!r}; besides source and target: {others}")
+
+
+def _references(tokenizer: Any, pairs: Sequence[Pair], multi_reference: bool) -> list[list[str]]:
+    # A lower-casing model cannot be blamed for the case of its output.
+    targets = [" ".join(tokenizer.tokenize(pair.target)) for pair in pairs]
+    if not multi_reference:
+        return [[target] for target in targets]
+    shared = defaultdict(list)
+    for pair, target in zip(pairs, targets, strict=True):
+        shared[_source_key(pair)].append(target)
+    return [shared[_source_key(pair)] for pair in pairs]
+
+
+def _source_key(pair: Pair) -> str:
+    return " ".join(pair.source.split())
+
+
+def _perplexity(log_likelihood: float, words: int) -> float:
+    try:
+        return math.exp(-log_likelihood / words)
+    except (ZeroDivisionError, OverflowError):
+        return math.inf
+
+
+def _length_band(words: int) -> tuple[int, int]:
+    width = 5 if words <= 10 else 10
+    low = max(words - 1, 0) // width * width + 1
+    return low, low + width - 1
