@@ -1,0 +1,60 @@
+"""A tree as a flat list of spans, so that no depth needs recursion."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+
+class Node(NamedTuple):
+    """A label over the words from `start` up to, and not including, `end`."""
+
+    start: int
+    end: int
+    label: str
+
+
+@dataclass(frozen=True)
+class SpanTree:
+    """Words, and the nodes over them in pre-order.
+
+    Nodes of a unary chain share a span, parent first. A leaf may cover several words.
+    """
+
+    words: tuple[str, ...]
+    nodes: tuple[Node, ...]
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        """For each node, the indices of its children from left to right."""
+        children: list[list[int]] = [[] for _ in self.nodes]
+        ancestors: list[int] = []
+        for index, node in enumerate(self.nodes):
+            while ancestors and self.nodes[ancestors[-1]].end <= node.start:
+                ancestors.pop()
+            if ancestors:
+                children[ancestors[-1]].append(index)
+            ancestors.append(index)
+        return children
+
+    def text(self, index: int) -> str:
+        """The words under a node."""
+        node = self.nodes[index]
+        return " ".join(self.words[node.start : node.end])
+
+    def branches(self) -> Iterator[str]:
+        """For each node, the lines that lead to it in an indented outline."""
+        pending = [(0, "", "")]
+        while pending:
+            index, branch, indent = pending.pop()
+            yield branch
+            for position, child in enumerate(reversed(self.children[index])):
+                fork, trunk = ("├─ ", "│  ") if position else ("└─ ", "   ")
+                pending.append((child, indent + fork, indent + trunk))
+
+    def to_dict(self) -> dict[str, Any]:
+        nodes = [
+            {**node._asdict(), "children": list(children)}
+            for node, children in zip(self.nodes, self.children, strict=True)
+        ]
+        return {"words": list(self.words), "nodes": nodes}
