@@ -1,0 +1,85 @@
+"""Charts for a plain PCFG over sentences of two or more words."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor
+
+from syntax_models.charts.backend import Backend, is_compiled, to_host
+from syntax_models.charts.logspace import log_sum
+from syntax_models.charts.source import linear, plain
+from syntax_models.charts.source.descent import descend
+from syntax_models.charts.threads import in_threads
+
+# A binary tree without labels: (start, split, end) of each inner node, in post-order.
+Tree = tuple[tuple[int, int, int], ...]
+
+
+@dataclass(frozen=True)
+class PCFG:
+    """Log-probabilities of a grammar and of a batch's words. Nonterminals are numbered first."""
+
+    root: Float[Tensor, " nonterminals"]
+    rules: Float[Tensor, "nonterminals symbols symbols"]
+    words: Float[Tensor, "sentences length preterminals"]
+    lengths: Int[np.ndarray, " sentences"]
+    backend: Backend = "auto"
+
+    def inside(self, held: list[tuple[int, Tree]] | None = None) -> Float[Tensor, " items"]:
+        """log p(sentence) for each sentence, or log p(sentence, tree) for each (index, tree).
+
+        A tree's probability is summed over its labels. The gradient is the outside pass.
+        """
+        words, lengths, allowed = self.words, self.lengths, self._all_spans()
+        if held is not None:
+            rows = [row for row, _ in held]
+            words, lengths = words[rows], lengths[rows]
+            allowed = allowed[rows] & np.eye(*allowed.shape[1:], k=1, dtype=bool)
+            spans = [(item, i, j) for item, (_, tree) in enumerate(held) for i, _, j in tree]
+            allowed[tuple(np.array(spans).T)] = True
+        if is_compiled(self.backend, words):
+            filled = linear.fill(self.root, self.rules, words, lengths, allowed)
+            if filled.trusted:
+                return linear.LogTotal.apply(self.root, self.rules, words, filled)
+        chart = plain.fill(self.rules, words, torch.as_tensor(allowed, device=words.device))
+        return log_sum(self.root + chart[np.arange(len(words)), 0, lengths, : len(self.root)], 1)
+
+    def best_trees(self) -> list[Tree]:
+        """The brackets of each sentence's most probable labelled tree."""
+        return [tree for (tree,) in self._descend(1, True, [0] * len(self.lengths))]
+
+    def sample_trees(self, count: int, seeds: list[int]) -> list[list[Tree]]:
+        """`count` draws from p(tree | sentence) for each sentence, from its own seed."""
+        return self._descend(count, False, seeds)
+
+    def _all_spans(self) -> Bool[np.ndarray, "sentences length length+1"]:
+        start, end = np.ogrid[: self.words.shape[1], : self.words.shape[1] + 1]
+        return (start < end) & (end <= self.lengths[:, None, None])
+
+    @torch.no_grad()
+    def _log_charts(self, best: bool) -> Float[np.ndarray, "sentences length length+1 symbols"]:
+        """Right up to a factor for each word, which no choice of tree depends on."""
+        allowed = self._all_spans()
+        if is_compiled(self.backend, self.words):
+            filled = linear.fill(self.root, self.rules, self.words, self.lengths, allowed, best)
+            if filled.trusted:
+                charts = filled.charts
+                return np.log(charts, out=np.full_like(charts, -np.inf), where=charts > 0)
+        spans = torch.as_tensor(allowed, device=self.words.device)
+        return to_host(plain.fill(self.rules, self.words, spans, best))
+
+    def _descend(self, count: int, best: bool, seeds: list[int]) -> list[list[Tree]]:
+        root, rules, charts = to_host(self.root), to_host(self.rules), self._log_charts(best)
+        trees: list[list[Tree]] = [[] for _ in seeds]
+
+        def work(share: np.ndarray) -> None:
+            for row in share:
+                found = descend(
+                    root, rules, charts[row], self.lengths[row], count, best, seeds[row]
+                )
+                trees[row] = [tuple(map(tuple, tree)) for tree in found.tolist()]
+
+        in_threads(work, self.lengths**2.0)
+        return trees
