@@ -1,0 +1,114 @@
+"""Pairs of a source and a target, from one table or from two aligned files."""
+
+from dataclasses import dataclass, field
+
+from syntax_models.data.columns import choose_pair
+from syntax_models.data.json_records import flatten
+from syntax_models.data.partners import find_target_file
+from syntax_models.data.tables import Column, Row, Table, cell_text
+from syntax_models.data.text import FilePath
+from syntax_models.errors import InputError
+
+
+@dataclass(frozen=True)
+class Pair:
+    """`origin` is "file:line", for messages; `columns` holds the row's other columns."""
+
+    source: str
+    target: str
+    origin: str = ""
+    columns: dict[str, str] = field(default_factory=dict, hash=False)
+
+
+@dataclass(frozen=True)
+class PairFile:
+    """Pairs, and how they were read: from one table, or with a second table of targets."""
+
+    pairs: list[Pair]
+    table: Table
+    source_column: str | None = None
+    target_column: str | None = None
+    target_table: Table | None = None
+
+
+def read_pairs(
+    path: FilePath,
+    *,
+    source_column: Column = None,
+    target_column: Column = None,
+    target_file: FilePath | None = None,
+) -> list[Pair]:
+    """Read TSV, CSV, JSON Lines, SCAN lines or two aligned files.
+
+    Columns are given by name or by number from 1. Blank rows are passed over; any other row that
+    is not a whole pair raises `InputError`. Each guess about the file is logged as a warning.
+    """
+    return read_pair_file(path, source_column, target_column, target_file).pairs
+
+
+def read_pair_file(
+    path: FilePath, source_column: Column, target_column: Column, target_file: FilePath | None
+) -> PairFile:
+    # All pairs end up in memory, so the whole file can inform the layout.
+    table = Table(path, [source_column, target_column], lookahead=None)
+    rows = table.peek(None)
+    if not rows:
+        raise table.file.error(None, "the file holds no examples.")
+    if target_file is None and table.format != "lines":
+        source, target = choose_pair(table, source_column, target_column)
+        pairs = [_table_pair(row, source, target) for row in rows]
+        return PairFile(pairs, table, source, target)
+    if source_column is not None or target_column is not None:
+        cause = "columns can be chosen only in one table that holds both sources and targets."
+        raise table.file.error(None, f"{cause} Leave out --source-column and --target-column.")
+    if target_file is None:
+        target_file = find_target_file(table.file.path)
+        table.file.note(None, f"the targets are read from {target_file}.")
+    targets = Table(target_file, lookahead=None)
+    return PairFile(_aligned_pairs(table, targets), table, target_table=targets)
+
+
+def _table_pair(row: Row, source: str, target: str) -> Pair:
+    others = {
+        name: cell_text(value)
+        for name, value in flatten(row.cells).items()
+        if name not in (source, target)
+    }
+    return Pair(_side(row, source, "source"), _side(row, target, "target"), row.origin, others)
+
+
+def _aligned_pairs(source_table: Table, target_table: Table) -> list[Pair]:
+    sources, targets = _sentences(source_table), _sentences(target_table)
+    if len(sources) != len(targets):
+        shared = min(len(sources), len(targets))
+        unpaired = max(sources, targets, key=len)[shared]
+        raise InputError(
+            f"{unpaired.origin}: this line has no partner. {source_table.file.path} has "
+            f"{len(sources)} lines and {target_table.file.path} has {len(targets)}, "
+            "but aligned files need the same number."
+        )
+    source_key, target_key = source_table.columns[0], target_table.columns[0]
+    return [
+        Pair(_side(left, source_key, "source"), _side(right, target_key, "target"), left.origin)
+        for left, right in zip(sources, targets, strict=True)
+        if left.cells or right.cells
+    ]
+
+
+def _sentences(table: Table) -> list[Row]:
+    """The rows of one aligned file, without the blank ones at its end."""
+    if len(table.columns) > 1:
+        cause = (
+            f"an aligned file has one sentence a line, but this has {len(table.columns)} columns."
+        )
+        raise table.file.error(None, f"{cause} If it holds whole pairs, leave out --target-file.")
+    rows = list(table)
+    while rows and not rows[-1].cells:
+        rows.pop()
+    return rows
+
+
+def _side(row: Row, column: str, role: str) -> str:
+    if text := row.text(column):
+        return text
+    raise InputError(f"{row.origin}: the {role} is empty. Fill it in, or remove the pair.")

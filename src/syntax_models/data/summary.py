@@ -1,0 +1,44 @@
+"""What a pair file was read as, and the figures that matter before training on it."""
+
+from collections import Counter
+from statistics import fmean
+from typing import Any
+
+from syntax_models.data.pairs import PairFile
+
+PREVIEW_EXAMPLES = 5
+
+
+def summarize(read: PairFile) -> dict[str, Any]:
+    """The result of `syntax-models inspect --json`."""
+    pairs, table, targets = read.pairs, read.table, read.target_table
+    sides = {
+        "source": [pair.source.split() for pair in pairs],
+        "target": [pair.target.split() for pair in pairs],
+    }
+    distinct = {(pair.source, pair.target) for pair in pairs}
+    targets_of_source = Counter(source for source, _ in distinct)
+    return {
+        "examples": len(pairs),
+        "preview": [[pair.source, pair.target] for pair in pairs[:PREVIEW_EXAMPLES]],
+        "format": "aligned" if targets else table.format,
+        "encoding": table.file.encoding,
+        "separator": table.dialect.separator if table.dialect and not targets else None,
+        "header": table.header is not None,
+        "columns": [] if targets else table.columns,
+        "source_column": read.source_column,
+        "target_column": read.target_column,
+        "target_file": str(targets.file.path) if targets else None,
+        "lengths": {side: _lengths(texts) for side, texts in sides.items()},
+        "vocabulary": {
+            side: len({word for words in texts for word in words}) for side, texts in sides.items()
+        },
+        "duplicates": len(pairs) - len(distinct),
+        "sources_with_several_targets": sum(count > 1 for count in targets_of_source.values()),
+        "notes": table.file.notes + (targets.file.notes if targets else []),
+    }
+
+
+def _lengths(texts: list[list[str]]) -> dict[str, float]:
+    lengths = [len(words) for words in texts]
+    return {"min": min(lengths), "mean": round(fmean(lengths), 2), "max": max(lengths)}
