@@ -10,6 +10,12 @@ import typer
 from transformers.utils import logging as transformers_logging
 from typer.core import TyperGroup
 
+from syntax_models.cli.align import align
+from syntax_models.cli.evaluate import evaluate
+from syntax_models.cli.inspect import inspect
+from syntax_models.cli.predict import predict
+from syntax_models.cli.recipes import recipes
+from syntax_models.cli.train import train
 from syntax_models.errors import InputError
 
 USER_MISTAKE = 2
@@ -58,6 +64,14 @@ app = typer.Typer(
 @app.callback()
 def _root() -> None:
     """Train and use text models with explicit syntax."""
+
+
+app.command()(train)
+app.command()(predict)
+app.command()(evaluate)
+app.command()(align)
+app.command()(inspect)
+app.command()(recipes)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

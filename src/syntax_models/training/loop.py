@@ -1,0 +1,183 @@
+"""The one training loop. It has no branch on the kind of model or data."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean
+from typing import Any
+
+from accelerate import Accelerator
+
+from syntax_models.errors import InputError
+from syntax_models.training.batches import BatchPlan, process_share, seed_step
+from syntax_models.training.checkpoints import (
+    TrainingState,
+    Weights,
+    copy_weights,
+    load_checkpoint,
+    save_checkpoint,
+)
+from syntax_models.training.processes import CostMeter, deferred_interrupt, on_main
+from syntax_models.training.progress import Reporter, describe_metrics
+from syntax_models.training.recipe import Recipe
+from syntax_models.training.run_folder import CHECKPOINT, RunFolder
+from syntax_models.training.step import TrainingStep, learning_rate_at
+from syntax_models.training.task import Metrics, Task
+
+MAX_SKIPPED_IN_A_ROW = 20
+
+
+class TrainingLoop:
+    """Builds a model for the training examples, and trains it as the recipe says."""
+
+    def __init__(
+        self,
+        task: Task,
+        recipe: Recipe,
+        train: Sequence[Any],
+        validation: Sequence[Any],
+        folder: RunFolder,
+        accelerator: Accelerator,
+    ) -> None:
+        self._task, self._recipe, self._validation = task, recipe, validation
+        self._folder, self._accelerator = folder, accelerator
+        self._reporter = Reporter(accelerator.is_main_process)
+
+        self.tokenizer = task.build_tokenizer(train, recipe)
+        self._encoded = task.encode(self.tokenizer, train)
+        self.plan = BatchPlan([task.length(encoded) for encoded in self._encoded], recipe)
+        seed_step(recipe.seed, 0)
+        self.model = task.model_class(task.build_config(self.tokenizer, recipe))
+        for name, value in recipe.generation.items():
+            setattr(self.model.generation_config, name, value)
+        self.model.observe_training_data(self._encoded)
+        self._step = TrainingStep(self.model, recipe, accelerator)
+        self._best: Weights = {}
+        self.state = TrainingState()
+
+    @property
+    def kept_step(self) -> int:
+        """The step whose weights the finished model has."""
+        return self.state.best_step if self._best and self.state.best_step else self.state.step
+
+    def resume(self) -> None:
+        path = self._folder.path / CHECKPOINT
+        self._best, self.state = load_checkpoint(path, self.model, self._step.optimizer)
+        on_main(self._accelerator, lambda: self._folder.rewind_log(self.state.log_bytes))
+        self._reporter.say(f"Resuming from step {self.state.step}")
+
+    def run(self) -> None:
+        """Train to the end, and leave the model with the weights that the recipe keeps."""
+        recipe, state, total = self._recipe, self.state, self.plan.total_steps
+        validate_every = recipe.validate_every or self.plan.steps_per_epoch
+        meter, loss = CostMeter(), ""
+        with (
+            deferred_interrupt(self._accelerator) as interrupted,
+            self._reporter.bar("Training") as update,
+        ):
+            while not self._done():
+                self._take_step()
+                if self._validation and (state.step % validate_every == 0 or self._done()):
+                    self._validate()
+                if (state.step % recipe.log_every == 0 or self._done()) and state.recent_losses:
+                    loss = f", loss {self._log_losses():.3f}"
+                update(state.step / total, f"step {state.step:,} of {total:,}{loss}")
+                stopping = interrupted()
+                # The last step is saved too, so that a kill during evaluation loses no training.
+                if state.step % recipe.checkpoint_every == 0 or self._done() or stopping:
+                    meter.charge(state)
+                    on_main(self._accelerator, self._save_checkpoint)
+                if stopping:
+                    self._reporter.say(f"Stopped at step {state.step}; the same command resumes.")
+                    raise KeyboardInterrupt
+        if state.step < total:
+            self._reporter.say(
+                f"Stopped early at step {state.step:,}: no gain in {recipe.patience} validations."
+            )
+        if self._best:
+            self.model.load_state_dict(self._best)
+        self.model.eval()
+
+    def _done(self) -> bool:
+        out_of_patience = self.state.validations_since_best >= (self._recipe.patience or math.inf)
+        return self.state.step >= self.plan.total_steps or out_of_patience
+
+    def _take_step(self) -> None:
+        state, accelerator = self.state, self._accelerator
+        self.model.set_training_progress(state.step / self.plan.total_steps)
+        state.step += 1
+        seed_step(self._recipe.seed, state.step)
+        indices, share = process_share(
+            self.plan.batch(state.step), accelerator.process_index, accelerator.num_processes
+        )
+        batch = self._task.collate([self._encoded[index] for index in indices])
+        result = self._step(batch, self._learning_rate(), share)
+
+        if result.underivable and not state.underivable:
+            self._reporter.say(
+                f"Step {state.step:,}: the model cannot derive some training examples, and learns "
+                "nothing from them. They are counted as `underivable` in the log."
+            )
+        state.underivable += result.underivable
+        if result.applied:
+            state.recent_losses.append(result.loss)
+            state.skipped_in_a_row = 0
+            return
+        state.skipped_steps += 1
+        state.skipped_in_a_row += 1
+        if state.skipped_in_a_row >= min(MAX_SKIPPED_IN_A_ROW, self.plan.total_steps):
+            raise InputError(
+                f"training diverged: at step {state.step:,}, the loss or a gradient had not been "
+                f"finite for {state.skipped_in_a_row} steps; lower learning_rate"
+            )
+
+    def _validate(self) -> None:
+        def measure() -> Metrics:
+            return self._task.validate(self.model, self.tokenizer, self._validation, self._recipe)
+
+        self.model.eval()
+        metrics = on_main(self._accelerator, measure)
+        self.model.train()
+        state = self.state
+        # NaN compares false with everything, so an early one would stay the best for ever.
+        rank = [math.inf if math.isnan(x) else x for x in self._task.rank(metrics, self._recipe)]
+        improved = state.best_rank is None or rank < state.best_rank
+        state.validations_since_best = 0 if improved else state.validations_since_best + 1
+        if improved:
+            state.best_step, state.best_rank = state.step, rank
+            if self._recipe.keep == "best":
+                self._best = copy_weights(self.model)
+        self._log("validation", metrics=metrics, best=improved)
+        self._reporter.say(
+            f"Step {state.step:,}: validation {describe_metrics(metrics)}"
+            + (" (best)" if improved else "")
+        )
+
+    def _log_losses(self) -> float:
+        loss = fmean(self.state.recent_losses)
+        self.state.recent_losses.clear()
+        self._log(
+            "train",
+            loss=loss,
+            learning_rate=self._learning_rate(),
+            underivable=self.state.underivable,
+            skipped_steps=self.state.skipped_steps,
+        )
+        return loss
+
+    def _log(self, event: str, **values: Any) -> None:
+        step = self.state.step
+        record = {
+            "event": event,
+            "step": step,
+            "epoch": round(self.plan.epoch(step), 4),
+            "examples_seen": self.plan.examples_seen(step),
+        }
+        self.state.log_bytes = on_main(self._accelerator, lambda: self._folder.log(record | values))
+
+    def _learning_rate(self) -> float:
+        return learning_rate_at(self._recipe, self.state.step, self.plan.total_steps)
+
+    def _save_checkpoint(self) -> None:
+        with self._folder.writing() as staging:
+            optimizer = self._step.optimizer
+            save_checkpoint(staging / CHECKPOINT, self.model, optimizer, self._best, self.state)

@@ -1,0 +1,70 @@
+"""Progress on standard error: a bar on a terminal, and plain lines now and then elsewhere."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+SECONDS_BETWEEN_LINES = 15
+
+
+def describe_metrics(metrics: Mapping[str, float]) -> str:
+    """Such as `exact match 99.95%, BLEU 99.9, perplexity 1.002 on 4,182 examples`."""
+    formats = {"exact_match": "exact match {:.2%}", "bleu": "BLEU {:.1f}"}
+    parts = [
+        formats.get(name, name.replace("_", " ") + " {:.3f}").format(value)
+        for name, value in metrics.items()
+        if name not in ("examples", "underivable")
+    ]
+    text = f"{', '.join(parts)} on {metrics['examples']:,} examples"
+    if metrics.get("underivable"):
+        text += f"; perplexity leaves out {metrics['underivable']:,} that cannot be derived"
+    return text
+
+
+class Reporter:
+    """Speaks for the main process; in the others it is silent."""
+
+    def __init__(self, enabled: bool) -> None:
+        self._enabled = enabled
+
+    def say(self, message: str) -> None:
+        if self._enabled:
+            print(message, file=sys.stderr, flush=True)
+
+    @contextmanager
+    def bar(self, title: str) -> Iterator[Callable[..., None]]:
+        """Yields `update(fraction, detail="")`."""
+        if self._enabled and sys.stderr.isatty():
+            with _terminal_bar(title) as update:
+                yield update
+            return
+        last_line = time.monotonic()
+
+        def print_line(fraction: float, detail: str = "") -> None:
+            nonlocal last_line
+            if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
+                last_line = time.monotonic()
+                self.say(f"{title} {fraction:.0%} {detail}".rstrip())
+
+        yield print_line
+
+
+@contextmanager
+def _terminal_bar(title: str) -> Iterator[Callable[..., None]]:
+    bar = Progress(
+        TextColumn("{task.description} {task.percentage:3.0f}%"),
+        BarColumn(bar_width=20),
+        TimeRemainingColumn(),
+        TextColumn("{task.fields[detail]}", markup=False),
+        console=Console(stderr=True),
+        refresh_per_second=2,
+        redirect_stdout=False,
+        transient=True,
+    )
+    task = bar.add_task(title, total=1.0, detail="")
+    with bar:
+        yield lambda fraction, detail="": bar.update(task, completed=fraction, detail=detail)

@@ -1,0 +1,144 @@
+"""A whole run, from a recipe to a model folder with its results."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from syntax_models.training.batches import seed_step
+from syntax_models.training.loop import TrainingLoop
+from syntax_models.training.processes import on_main, peak_memory_mb
+from syntax_models.training.progress import Reporter
+from syntax_models.training.recipe import Recipe
+from syntax_models.training.recipe_builder import (
+    RecipeSource,
+    automatic_keys,
+    build_recipe,
+    gather_settings,
+    task_of,
+)
+from syntax_models.training.run_folder import RunFolder
+from syntax_models.training.settings import Setting, Settings
+from syntax_models.training.splits import Splits, load_splits
+from syntax_models.training.step import build_accelerator
+from syntax_models.training.task import Choice, Task
+
+
+def train(
+    recipe: RecipeSource,
+    output_dir: str | Path,
+    *,
+    train_dataset: Any = None,
+    validation_dataset: Any = None,
+    test_dataset: Any = None,
+    data_dir: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> dict[str, Any]:
+    """Train a model into `output_dir`, or resume the unfinished run there.
+
+    Args:
+        recipe: A bundled name, a YAML path, or a dictionary laid out like a recipe file.
+        output_dir: Becomes a model folder.
+        train_dataset: A `datasets.Dataset`, in place of the recipe's data.
+        validation_dataset: In place of the recipe's validation data, or of holding some out.
+        test_dataset: Evaluated once, after the model is saved.
+        data_dir: The folder that holds the files of named data sets.
+        settings: Laid over the recipe, such as `{"seed": 2, "model.hidden_size": 64}`.
+        overwrite: Start from step 0, whatever the folder holds.
+
+    Returns:
+        The results, which are also in `results.json`.
+    """
+    given = gather_settings(recipe, settings)
+    task = task_of(given)
+    datasets = {"train": train_dataset, "validation": validation_dataset, "test": test_dataset}
+    data_path = None if data_dir is None else Path(data_dir).expanduser()
+    splits = load_splits(task, build_recipe(given), datasets, data_path)
+    resolved, choices = _choose_settings(task, given, splits)
+
+    accelerator = build_accelerator()
+    reporter = Reporter(accelerator.is_main_process)
+    folder = RunFolder(Path(output_dir).expanduser())
+    # Whatever can be refused is refused before the folder is touched.
+    loop = TrainingLoop(
+        task, resolved, splits.examples["train"], splits.examples["validation"], folder, accelerator
+    )
+
+    def finish() -> dict[str, Any]:
+        with folder.writing() as staging:
+            loop.model.save_pretrained(staging)
+            loop.tokenizer.save_pretrained(staging)
+        reporter.say(f"Saved the model from step {loop.kept_step:,} in {folder.path}")
+        results = _results(task, resolved, loop, splits, reporter)
+        results["chosen"] = {key: asdict(choice) for key, choice in choices.items()}
+        return folder.finish(results)
+
+    try:
+        resuming = on_main(
+            accelerator, lambda: folder.open(resolved, splits.fingerprints(task), overwrite)
+        )
+        _announce(loop, splits, choices, reporter)
+        if resuming:
+            loop.resume()
+        loop.run()
+        return on_main(accelerator, finish)
+    finally:
+        folder.close()
+
+
+def _choose_settings(
+    task: Task, given: Settings, splits: Splits
+) -> tuple[Recipe, dict[str, Choice]]:
+    """Replace each `auto` by the task's choice. A later choice sees the earlier ones."""
+    settings, choices = dict(given), {}
+    train, validation = splits.examples["train"], splits.examples["validation"]
+    for key in automatic_keys(given):
+        choices[key] = task.choosers[key](train, validation, build_recipe(settings))
+        settings[key] = Setting(choices[key].value, given[key].origin)
+    return build_recipe(settings), choices
+
+
+def _announce(
+    loop: TrainingLoop, splits: Splits, choices: dict[str, Choice], reporter: Reporter
+) -> None:
+    for note in splits.notes:
+        reporter.say(note)
+    for key, choice in choices.items():
+        reporter.say(f"Chose {key}={json.dumps(choice.value)}: {choice.reason}.")
+    sizes = ", ".join(f"{len(examples):,} {split}" for split, examples in splits.examples.items())
+    reporter.say(
+        f"Examples: {sizes}. Training {loop.model.num_parameters():,} parameters "
+        f"for up to {loop.plan.total_steps:,} steps."
+    )
+
+
+def _results(
+    task: Task, recipe: Recipe, loop: TrainingLoop, splits: Splits, reporter: Reporter
+) -> dict[str, Any]:
+    metrics: dict[str, Any] = {"validation": None, "test": None}
+    outputs = []
+    for split in metrics:
+        if examples := splits.examples[split]:
+            seed_step(recipe.seed, 0)
+            with reporter.bar(f"Evaluating on the {split} data") as update:
+                evaluation = task.evaluate(loop.model, loop.tokenizer, examples, update)
+            metrics[split], outputs = evaluation.metrics, evaluation.outputs
+    state = loop.state
+    return {
+        "seed": recipe.seed,
+        "steps": state.step,
+        "kept_step": loop.kept_step,
+        "examples_seen": loop.plan.examples_seen(state.step),
+        "underivable": state.underivable,
+        "skipped_steps": state.skipped_steps,
+        "parameters": loop.model.num_parameters(),
+        "training_seconds": round(state.training_seconds, 2),
+        "cpu_seconds": round(state.cpu_seconds, 2),
+        "peak_memory_mb": round(max(state.peak_memory_mb, peak_memory_mb())),
+        "examples": {split: len(examples) for split, examples in splits.examples.items()},
+        "too_long": splits.too_long,
+        **metrics,
+        "outputs": outputs,
+    }

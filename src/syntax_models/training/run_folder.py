@@ -1,0 +1,181 @@
+"""A run's folder: whose it is, whether it may be resumed, and writes that are all or nothing."""
+
+import json
+import math
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+
+from syntax_models.errors import InputError
+from syntax_models.training.recipe import Recipe
+from syntax_models.training.settings import as_settings
+
+FORMAT = "syntax-models-run"
+FORMAT_VERSION = 1
+
+RUN = "run.json"
+RECIPE = "recipe.yaml"
+LOG = "log.jsonl"
+CHECKPOINT = "checkpoint.safetensors"
+RESULTS = "results.json"
+CONFIG = "config.json"
+_LOCK = ".lock"
+_STAGING = ".partial"
+
+# These leave the weights as they are. What `data:` decides is compared through the examples.
+_FREE_ON_RESUME = ("description", "checkpoint_every", "log_every", "data")
+
+
+class RunFolder:
+    """Only the main process writes here. `results.json` comes last, and marks a finished run."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = FileLock(path / _LOCK)
+
+    def open(self, recipe: Recipe, fingerprints: dict[str, str], overwrite: bool) -> bool:
+        """Claim the folder for this run. True if it holds a checkpoint to resume from."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path}: the output folder is a file")
+        if not overwrite:
+            self._earlier_run()  # Refuse before leaving a lock file among someone's own files.
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"{self.path}: another run is training in this folder") from None
+
+        earlier = None if overwrite else self._earlier_run()
+        resuming = earlier is not None and (self.path / CHECKPOINT).exists()
+        if earlier is not None and resuming:
+            self._check_unchanged(earlier, recipe, fingerprints)
+        else:
+            for name in (CHECKPOINT, CONFIG, LOG, RESULTS):
+                (self.path / name).unlink(missing_ok=True)
+        run = {"format": FORMAT, "format_version": FORMAT_VERSION, "recipe": recipe.to_dict()}
+        self.write_json(RUN, run | {"data": fingerprints})
+        with self.writing() as staging:
+            text = yaml.safe_dump(recipe.to_dict(), sort_keys=False, allow_unicode=True)
+            (staging / RECIPE).write_text(text, encoding="utf-8")
+        return resuming
+
+    def close(self) -> None:
+        self._lock.release()
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A scratch folder whose files move into the run's folder once all are on the disk."""
+        staging = self.path / _STAGING
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            with self._explaining_failure():
+                staging.mkdir()
+                yield staging
+                # Without its config a folder does not load, so half a model never does.
+                files = sorted(staging.iterdir(), key=lambda file: file.name == CONFIG)
+                for file in files:
+                    # safetensors makes its files private, whatever the user's umask says.
+                    file.chmod(staging.stat().st_mode & 0o666)
+                    with file.open("rb+") as handle:
+                        os.fsync(handle.fileno())
+                for file in files:
+                    file.replace(self.path / file.name)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        with self.writing() as staging:
+            text = json.dumps(_strict(content), indent=2)
+            (staging / name).write_text(text + "\n", encoding="utf-8")
+
+    def log(self, record: dict[str, Any]) -> int:
+        """Add a line to the log, and return the log's size in bytes."""
+        with self._explaining_failure(), (self.path / LOG).open("ab") as file:
+            file.write(json.dumps(_strict(record)).encode() + b"\n")
+            return file.tell()
+
+    def rewind_log(self, size: int) -> None:
+        """Drop the lines after a checkpoint, since their steps are about to be taken again."""
+        log = self.path / LOG
+        if log.exists() and log.stat().st_size > size:
+            os.truncate(log, size)
+
+    def finish(self, results: dict[str, Any]) -> dict[str, Any]:
+        results = {"format_version": FORMAT_VERSION} | results
+        self.write_json(RESULTS, results)
+        (self.path / CHECKPOINT).unlink(missing_ok=True)
+        return results
+
+    @contextmanager
+    def _explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, SafetensorError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(
+                f"{self.path}: cannot write here: {cause}. "
+                "Once that is mended, the same command carries on from the last checkpoint"
+            ) from None
+
+    def _earlier_run(self) -> dict[str, Any] | None:
+        """The unfinished run in the folder, or None if it is empty. Anything else is refused."""
+        if not any(not file.name.startswith(".") for file in self.path.glob("*")):
+            return None
+        advice = "choose another --output-dir, or pass --overwrite"
+        try:
+            run = json.loads((self.path / RUN).read_text(encoding="utf-8"))
+        except (FileNotFoundError, ValueError):
+            run = None
+        ours = isinstance(run, dict) and run.get("format") == FORMAT
+        if ours and run.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path / RUN}: this run has format version {run.get('format_version')}, and "
+                f"this release reads version {FORMAT_VERSION}; upgrade syntax-models, {advice}"
+            )
+        if not (ours and all(isinstance(run.get(key), dict) for key in ("recipe", "data"))):
+            raise InputError(f"{self.path}: holds files that are not a training run's; {advice}")
+        if (self.path / RESULTS).exists():
+            raise InputError(f"{self.path}: holds a finished run; {advice}")
+        return run
+
+    def _check_unchanged(
+        self, earlier: dict[str, Any], recipe: Recipe, fingerprints: dict[str, str]
+    ) -> None:
+        new = _comparable(recipe.to_dict())
+        # Defaults are stored too, but for generation. So another missing key is a later release's.
+        old = {key: value for key, value in new.items() if not key.startswith("generation.")}
+        old |= _comparable(earlier["recipe"])
+        changes = [
+            f"{key} was {old.get(key, 'not set')} and is now {new.get(key, 'not set')}"
+            for key in old | new
+            if old.get(key) != new.get(key)
+        ]
+        changes += [
+            f"the {split} data has changed"
+            for split, fingerprint in fingerprints.items()
+            if earlier["data"].get(split) != fingerprint
+        ]
+        if changes:
+            raise InputError(
+                f"{self.path}: cannot resume the run in this folder: {'; '.join(changes)}. "
+                "Undo that, choose another --output-dir, or start again with --overwrite"
+            )
+
+
+def _comparable(recipe: dict[str, Any]) -> dict[str, str]:
+    fixed = {key: value for key, value in recipe.items() if key not in _FREE_ON_RESUME}
+    return {key: json.dumps(setting.value) for key, setting in as_settings(fixed, RUN).items()}
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no infinity, which is the perplexity when nothing can be derived."""
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value
