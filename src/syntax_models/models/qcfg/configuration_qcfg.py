@@ -1,0 +1,49 @@
+"""The Neural QCFG's settings. The defaults are the paper's SCAN model; docs/qcfg.md explains each."""
+
+from typing import Any, Literal
+
+from syntax_models.errors import InputError
+from syntax_models.models.common.configuration import SyntaxConfig
+
+
+class QCFGConfig(SyntaxConfig):
+    model_type = "qcfg"
+
+    source_vocab_size: int = 32
+    target_vocab_size: int = 32
+    max_source_length: int = 100
+    max_target_length: int = 200
+
+    parser_hidden_size: int = 256
+    parser_nonterminals: int = 20
+    parser_preterminals: int = 20
+
+    hidden_size: int = 256
+    residual_blocks: int = 3
+    nonterminals: int = 10
+    preterminals: int = 1
+    rule_constraint: Literal["descendants", "children"] = "descendants"
+    bilstm: bool = False
+    copy: bool = False
+    marked_words: bool = False
+    dropout: float = 0.0
+
+    # Departures from the paper, all off by default.
+    acyclic_states: bool = False
+    path_scores: bool = False
+    unary_rules: bool = False
+    tree_samples: int = 1
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.require_positive(
+            "max_source_length", "max_target_length", "parser_hidden_size", "parser_nonterminals",
+            "parser_preterminals", "hidden_size", "nonterminals", "preterminals", "tree_samples",
+        )  # fmt: skip
+        self.require_fraction("dropout")
+        if self.residual_blocks < 0:
+            raise InputError(f"residual_blocks must not be negative: {self.residual_blocks}")
+        if self.rule_constraint not in ("descendants", "children"):
+            raise InputError(f"rule_constraint is descendants or children: {self.rule_constraint}")
+        if self.copy and min(self.nonterminals, self.preterminals) < 2:
+            raise InputError("copy takes one state of each kind, so it needs 2 or more of each")

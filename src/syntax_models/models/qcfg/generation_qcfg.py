@@ -1,0 +1,52 @@
+"""Decoding: sample derivations, drop repeated yields, and rescore the rest by the inside pass."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from syntax_models.errors import InputError
+from syntax_models.models.qcfg.sources import Words
+from syntax_models.models.qcfg.target_grammar import Query, TargetGrammar
+
+# Bounds the memory of rescoring, whatever the number of samples.
+QUERIES_AT_ONCE = 2000
+
+
+@dataclass(frozen=True, kw_only=True)
+class QCFGGenerationSettings:
+    num_samples: int = 100
+    max_length: int = 60
+    rank_by: Literal["per_word", "total"] = "per_word"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for name in ("num_samples", "max_length"):
+            if not 1 <= getattr(self, name) <= 1_000_000:
+                raise InputError(f"{name} must be from 1 to 1,000,000, not {getattr(self, name)}")
+        if self.rank_by not in ("per_word", "total"):
+            raise InputError(f"rank_by is per_word or total, not {self.rank_by!r}")
+
+
+def decode(
+    grammar: TargetGrammar, roots: list[int], seeds: list[int], settings: QCFGGenerationSettings
+) -> list[list[tuple[Words, float]]]:
+    """For each root, the distinct sampled targets with their log-probabilities, best first."""
+    samples = grammar.sample(roots, seeds, settings.num_samples, settings.max_length)
+    distinct = [list(dict.fromkeys(targets)) for targets in samples]
+    queries: list[Query] = [
+        (target, [root])
+        for root, targets in zip(roots, distinct, strict=True)
+        for target in targets
+    ]
+    scores = (
+        score
+        for start in range(0, len(queries), QUERIES_AT_ONCE)
+        for score in grammar.score(queries[start : start + QUERIES_AT_ONCE]).tolist()
+    )
+
+    def rank(result: tuple[Words, float]) -> float:
+        target, score = result
+        return -score / len(target) if settings.rank_by == "per_word" else -score
+
+    results = [[(target, next(scores, -math.inf)) for target in targets] for targets in distinct]
+    return [sorted(found, key=rank) for found in results]

@@ -1,0 +1,226 @@
+"""The Neural QCFG of Kim (2021): a source parser, a tree encoder and a target grammar."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
+from transformers import GenerationConfig
+
+from syntax_models.charts.backend import at_least_float32
+from syntax_models.charts.source import Tree
+from syntax_models.errors import InputError
+from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
+from syntax_models.models.common.special_ids import PAD
+from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
+from syntax_models.models.qcfg.derivation import Constituent, Derivation
+from syntax_models.models.qcfg.edges import find_edges
+from syntax_models.models.qcfg.forest import Forest
+from syntax_models.models.qcfg.generation_qcfg import QCFGGenerationSettings, decode
+from syntax_models.models.qcfg.objective import advantages, mean_reward
+from syntax_models.models.qcfg.rules import Rules
+from syntax_models.models.qcfg.source_parser import SourceParser
+from syntax_models.models.qcfg.sources import Column, Source, Words, read_sources, read_targets
+from syntax_models.models.qcfg.target_grammar import TargetGrammar
+from syntax_models.models.qcfg.tree_lstm import TreeEncoder
+
+
+class QCFGForConditionalGeneration(SyntaxModel):
+    """Every method takes the tokenizer's columns.
+
+    `copy_ids` gives each source word's target id, `marks` is 1 on emphasised words, and
+    `split_depths` gives a source's own tree in place of the parser's.
+    """
+
+    config: QCFGConfig
+    generation_settings = QCFGGenerationSettings
+
+    def __init__(self, config: QCFGConfig) -> None:
+        super().__init__(config)
+        self.parser = SourceParser(config)
+        self.encoder = TreeEncoder(config)
+        self.rules = Rules(config)
+        self.post_init()
+
+    def clipping_groups(self) -> list[list[nn.Parameter]]:
+        return [list(part.parameters()) for part in (self.parser, self.encoder, self.rules)]
+
+    def forward(
+        self,
+        input_ids: Column,
+        attention_mask: Column | None = None,
+        labels: Column | None = None,
+        copy_ids: Column | None = None,
+        marks: Column | None = None,
+        split_depths: Column | None = None,
+    ) -> LikelihoodOutput:
+        """log p(target | source tree): the best tree's, or in training the sampled trees' mean.
+
+        A pair that cannot be derived scores -inf, and adds nothing to the loss.
+        """
+        if labels is None:
+            raise InputError("a QCFG scores whole targets: pass labels, or call generate()")
+        sources = read_sources(
+            self.config, input_ids, attention_mask, copy_ids, marks, split_depths
+        )
+        targets = read_targets(self.config, labels)
+        if self.training:
+            scores, parser_objective = self._sampled_scores(sources, targets)
+        else:
+            trees = {row: [tree] for row, tree in self._best_trees(sources).items()}
+            scores, parser_objective = self._scores(sources, targets, trees, 1)[:, 0], 0.0
+        total = scores.masked_fill(scores.isneginf(), 0.0).sum() + parser_objective
+        return LikelihoodOutput(loss=-total / max(1, len(sources)), log_likelihood=scores.detach())
+
+    @torch.no_grad()
+    def generate(  # type: ignore[override]
+        self,
+        input_ids: Column,
+        attention_mask: Column | None = None,
+        copy_ids: Column | None = None,
+        marks: Column | None = None,
+        split_depths: Column | None = None,
+        *,
+        generation_config: GenerationConfig | None = None,
+        num_return_sequences: int = 1,
+        return_dict_in_generate: bool = False,
+        **settings: Any,
+    ) -> Int[Tensor, "results length"] | GenerationOutput:
+        """The best distinct targets among sampled derivations; see `QCFGGenerationSettings`.
+
+        Each source has `num_return_sequences` rows. One with no result is all padding, and
+        scores -inf.
+        """
+        if num_return_sequences < 1:
+            raise InputError(f"num_return_sequences must be at least 1: {num_return_sequences}")
+        chosen = self.resolve_generation(generation_config, settings)
+        chosen = replace(
+            chosen,
+            num_samples=max(chosen.num_samples, num_return_sequences),
+            max_length=min(chosen.max_length, self.config.max_target_length),
+        )
+        sources = read_sources(
+            self.config, input_ids, attention_mask, copy_ids, marks, split_depths
+        )
+        results: list[tuple[Words, float]] = [((), -torch.inf)] * (
+            len(sources) * num_return_sequences
+        )
+        if trees := self._best_trees(sources):
+            forest = self._forest(sources)
+            roots = [forest.add_root(row, tree) for row, tree in trees.items()]
+            seeds = [sources[row].seed(chosen.seed) for row in trees]
+            for row, found in zip(
+                trees, decode(self.grammar(forest), roots, seeds, chosen), strict=True
+            ):
+                for rank, result in enumerate(found[:num_return_sequences]):
+                    results[row * num_return_sequences + rank] = result
+        rows = [torch.tensor(words or (PAD,)) for words, _ in results]
+        sequences = pad_sequence(rows, True, PAD).to(input_ids.device) if rows else input_ids
+        scores = torch.tensor([score for _, score in results], device=input_ids.device)
+        return GenerationOutput(sequences, scores) if return_dict_in_generate else sequences
+
+    @torch.no_grad()
+    def align(self, labels: Column, **columns: Column) -> list[Derivation | None]:
+        """Each pair's best source tree and best derivation from it; None if there is none."""
+        sources, targets = read_sources(self.config, **columns), read_targets(self.config, labels)
+        derivations: list[Derivation | None] = [None] * len(sources)
+        for row, tree in self._best_trees(sources).items():
+            # A node must stand for one span here, so equal words stay apart.
+            forest = Forest(sources, in_context=True)
+            nodes = forest.add(row, tree)
+            queries = [(targets[row], [nodes[0, len(tree) + 1]])]
+            if targets[row] and (steps := self.grammar(forest).best_derivations(queries)[0]):
+                spans = sorted(nodes, key=lambda span: (span[1], -span[0]))
+                index = {nodes[span]: rank for rank, span in enumerate(spans)}
+                parts = [self._constituent(*step._replace(node=index[step.node])) for step in steps]
+                derivations[row] = Derivation(spans, parts)
+        return derivations
+
+    def grammar(self, forest: Forest) -> TargetGrammar:
+        edges = find_edges(forest, self.config)
+        rules, emissions = self.rules(self.encoder(forest), forest, edges)
+        return TargetGrammar(forest, rules, emissions, edges.preterminal_row, self.config.copy)
+
+    def _forest(self, sources: list[Source]) -> Forest:
+        return Forest(sources, in_context=self.config.bilstm)
+
+    def _constituent(self, start: int, end: int, node: int, state: int) -> Constituent:
+        preterminal = state >= self.config.nonterminals
+        count = self.config.preterminals if preterminal else self.config.nonterminals
+        state -= self.config.nonterminals * preterminal
+        return Constituent(
+            start, end, node, state, preterminal, self.config.copy and state == count - 1
+        )
+
+    @torch.no_grad()
+    def _best_trees(self, sources: list[Source]) -> dict[int, Tree]:
+        """By row; an empty source has no tree."""
+        latent = [source.words for source in sources if source.tree is None]
+        parsed = iter(self.parser(latent).best_trees() if latent else ())
+        return {
+            row: next(parsed) if source.tree is None else source.tree
+            for row, source in enumerate(sources)
+            if source.words
+        }
+
+    def _scores(
+        self, sources: list[Source], targets: list[Words], trees: dict[int, list[Tree]], count: int
+    ) -> Float[Tensor, "batch count"]:
+        """log p(target | tree) for `count` trees of each given row; -inf for the other rows."""
+        scores = at_least_float32(self.rules.start.weight).new_full(
+            (len(sources), count), -torch.inf
+        )
+        forest = self._forest(sources)
+        roots = {
+            row: [forest.add_root(row, tree) for tree in trees[row]]
+            for row in trees
+            if targets[row]
+        }
+        if not roots:
+            return scores.requires_grad_(torch.is_grad_enabled()).clone()
+        found = self.grammar(forest).score([(targets[row], roots[row]) for row in roots])
+        index = torch.tensor(list(roots), device=scores.device)
+        return scores.index_copy(0, index, found.view(-1, count))
+
+    def _sampled_scores(
+        self, sources: list[Source], targets: list[Words]
+    ) -> tuple[Float[Tensor, " batch"], Float[Tensor, ""] | float]:
+        """Each pair's mean score over sampled trees, and the parser's part of the objective."""
+        count, seed = self.config.tree_samples, int(torch.randint(2**31, ()))
+        trees = {
+            row: [source.tree] * count
+            for row, source in enumerate(sources)
+            if source.words and source.tree is not None
+        }
+        latent = [row for row, source in enumerate(sources) if source.tree is None]
+        if not latent:
+            return mean_reward(self._scores(sources, targets, trees, count)), 0.0
+        pcfg = self.parser([sources[row].words for row in latent])
+        samples = pcfg.sample_trees(count, [sources[row].seed(seed) for row in latent])
+        scores = self._scores(
+            sources, targets, trees | dict(zip(latent, samples, strict=True)), count
+        )
+
+        rewards = scores.detach()
+        if count == 1:  # The paper's baseline is the best tree's reward.
+            best = zip(latent, pcfg.best_trees(), samples, strict=True)
+            others = {row: [tree] for row, tree, drawn in best if [tree] != drawn}
+            with torch.no_grad():
+                baseline = rewards.clone()
+                baseline[list(others)] = self._scores(sources, targets, others, 1)[list(others)]
+            rewards = torch.cat([rewards, baseline], 1)
+        weights: dict[tuple[int, Tree], float] = defaultdict(float)
+        for index, row in enumerate(advantages(rewards[latent])[:, :count].tolist()):
+            for tree, advantage in zip(samples[index], row, strict=True):
+                weights[index, tree] += advantage / count
+        held = [key for key, weight in weights.items() if abs(weight) > 1e-6]
+        log_sources = pcfg.inside()
+        objective = log_sources.sum()
+        if held:
+            log_trees = pcfg.inside(held) - log_sources[[index for index, _ in held]]
+            surrogate = (log_trees * log_trees.new_tensor([weights[key] for key in held])).sum()
+            objective = objective + surrogate - surrogate.detach()
+        return mean_reward(scores), objective

@@ -1,0 +1,129 @@
+"""The target grammar's rule probabilities, from the vectors of the source nodes.
+
+A symbol A[α] is embedded as e = u_A + h_α, and a rule A → B C scores f1(e_A) · (f2(e_B) + f3(e_C)).
+The score is a sum over the two children, so it is computed for each child alone, and only along
+the edges that the constraint allows.
+"""
+
+import numpy as np
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+
+from syntax_models.charts.backend import at_least_float32
+from syntax_models.charts.target import UNARY, Grammar
+from syntax_models.models.common.special_ids import BOS, EOS, PAD
+from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
+from syntax_models.models.qcfg.edges import ITSELF, PATHS, Edges
+from syntax_models.models.qcfg.forest import Forest
+from syntax_models.models.qcfg.layers import ResidualMLP
+
+
+def _rows(table: Tensor, index: Int[np.ndarray, " rows"]) -> Tensor:
+    return table.index_select(0, torch.as_tensor(index, device=table.device))
+
+
+def _spread(scores: Tensor, present: Bool[np.ndarray, " rows"]) -> Tensor:
+    """Scores for the present rows only, as scores for all rows."""
+    if present.all():
+        return scores
+    index = torch.as_tensor(np.flatnonzero(present), device=scores.device)
+    return scores.new_full((len(present), *scores.shape[1:]), -torch.inf).index_copy(
+        0, index, scores
+    )
+
+
+class Rules(nn.Module):
+    def __init__(self, config: QCFGConfig) -> None:
+        super().__init__()
+        self.config = config
+        size, self.roles = config.hidden_size, 3 if config.unary_rules else 2
+        counts = config.nonterminals, config.preterminals
+
+        def mlp() -> ResidualMLP:
+            return ResidualMLP(size, config.residual_blocks, config.dropout)
+
+        # Each list has an entry for nonterminals, then one for preterminals.
+        self.states = nn.ParameterList(torch.empty(count, size) for count in counts)
+        self.node_networks = nn.ModuleList(mlp() for _ in counts)
+        self.paths = nn.ModuleList(
+            nn.Embedding(PATHS, count * self.roles * size) for count in counts if config.path_scores
+        )
+        self.start = nn.Linear(size, 1, bias=False)
+        self.as_parent = mlp()
+        self.as_child = nn.ModuleList(mlp() for _ in range(self.roles))
+        self.as_emitter = mlp()
+        self.words = nn.Linear(size, config.target_vocab_size)
+
+    def forward(
+        self, nodes: Float[Tensor, "nodes size"], forest: Forest, edges: Edges
+    ) -> tuple[Grammar, Float[Tensor, "rows emitters vocabulary"]]:
+        """The grammar, and the log-probability of each word under each emitting preterminal."""
+        rows = edges.nonterminal_row, edges.preterminal_row
+        symbols = [
+            network(_rows(nodes, np.flatnonzero(row >= 0)))[:, None] + states
+            for network, row, states in zip(self.node_networks, rows, self.states, strict=True)
+        ]
+        forbidden = torch.as_tensor(self._forbidden(forest, edges), device=nodes.device)
+        scores = torch.cat([self._rule_scores(symbols, edges), self._start_scores(symbols, edges)])
+        grammar = Grammar(
+            at_least_float32(scores).masked_fill(forbidden, -torch.inf),
+            parent=np.concatenate([edges.parent.repeat(self.roles), len(forest) + edges.start]),
+            child=np.concatenate([edges.child.repeat(self.roles), edges.start_child]),
+            slot=np.concatenate([edges.slots.ravel(), np.full_like(edges.start, UNARY)]),
+            nodes=len(forest) + len(forest.roots),
+        )
+        emitters = symbols[1][:, :-1] if self.config.copy else symbols[1]
+        reserved = torch.tensor([PAD, BOS, EOS], device=nodes.device)
+        bias = self.words.bias.index_fill(0, reserved, -torch.inf)
+        logits = nn.functional.linear(self.as_emitter(emitters), self.words.weight, bias)
+        return grammar.normalised(), at_least_float32(logits).log_softmax(2)
+
+    def _rule_scores(
+        self, symbols: list[Float[Tensor, "rows states size"]], edges: Edges
+    ) -> Float[Tensor, "links nonterminals states"]:
+        parents = self.as_parent(symbols[0])
+        flat = [kind.flatten(0, 1) for kind in symbols]
+        every = torch.cat(flat)
+        children = torch.stack([network(every) for network in self.as_child], 1)
+        rows, scores = (edges.nonterminal_row, edges.preterminal_row), []
+        for kind, vectors in enumerate(children.split([len(part) for part in flat])):
+            row = rows[kind][edges.child]
+            present = row >= 0
+            below = _rows(vectors.view(len(symbols[kind]), -1), row[present])
+            if self.paths:
+                below = below + _rows(self.paths[kind].weight, edges.path[present])
+            above = _rows(parents, edges.nonterminal_row[edges.parent[present]])
+            below = below.unflatten(1, (-1, above.shape[2]))
+            scores.append(_spread(above @ below.mT, present))
+        return torch.cat(scores, 2).unflatten(2, (-1, self.roles)).permute(0, 3, 1, 2).flatten(0, 1)
+
+    def _start_scores(
+        self, symbols: list[Float[Tensor, "rows states size"]], edges: Edges
+    ) -> Float[Tensor, "starts nonterminals states"]:
+        scores = []
+        for kind, row in zip(symbols, (edges.nonterminal_row, edges.preterminal_row), strict=True):
+            row = row[edges.start_child]
+            scores.append(_spread(self.start(_rows(kind, row[row >= 0]))[..., 0], row >= 0))
+        unused = (0, 0, 0, self.config.nonterminals - 1)
+        return nn.functional.pad(torch.cat(scores, 1)[:, None], unused, value=-torch.inf)
+
+    def _forbidden(
+        self, forest: Forest, edges: Edges
+    ) -> Bool[np.ndarray, "links nonterminals states"]:
+        count = self.config.nonterminals
+        shape = count, count + self.config.preterminals
+        rules = np.zeros((len(edges.parent), self.roles, *shape), dtype=bool)
+        starts = np.zeros((len(edges.start), *shape), dtype=bool)
+        stays = edges.path == ITSELF
+        rules[stays, 2:, :, :count] = True  # Such a unary rule could repeat for ever.
+        if self.config.acyclic_states:
+            rules[stays, :, :, :count] |= np.tri(count, dtype=bool)
+        if self.config.copy:
+            # The last state of each kind copies: a phrase at an inner node, a word at a leaf.
+            is_leaf = np.array(forest.height) == 0
+            rules[:, :, count - 1] = True
+            for links, child in (rules, edges.child), (starts, edges.start_child):
+                links[is_leaf[child], ..., count - 1] = True
+                links[~is_leaf[child], ..., -1] = True
+        return np.concatenate([rules.reshape(-1, *shape), starts])

@@ -1,0 +1,60 @@
+"""A vector for each node of a forest, from a binary TreeLSTM."""
+
+import numpy as np
+import torch
+from jaxtyping import Float
+from torch import Tensor, nn
+from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
+
+from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
+from syntax_models.models.qcfg.forest import Forest
+
+
+class TreeEncoder(nn.Module):
+    def __init__(self, config: QCFGConfig) -> None:
+        super().__init__()
+        size = config.hidden_size
+        self.words = nn.Embedding(config.source_vocab_size, size)
+        self.marks = nn.Embedding(2, size) if config.marked_words else None
+        self.dropout = nn.Dropout(config.dropout)
+        self.bilstm = None
+        if config.bilstm:
+            self.bilstm = nn.LSTM(size, size, batch_first=True, bidirectional=True)
+            self.projection = nn.Linear(2 * size, size)
+        self.cell = nn.Linear(2 * size, 5 * size)
+
+    def forward(self, forest: Forest) -> Float[Tensor, "nodes size"]:
+        """One batched step for each height in the forest."""
+        order = np.argsort(forest.height, kind="stable")
+        rank = np.argsort(order)
+        leaves, *levels = np.split(order, np.cumsum(np.bincount(forest.height))[:-1])
+        hidden = self._leaves(forest, [forest.place[leaf][:2] for leaf in leaves])
+        states = torch.stack([hidden, torch.zeros_like(hidden)], 1)
+        for level in levels:
+            children = rank[np.array([forest.children[node] for node in level])]
+            index = torch.as_tensor(children.ravel(), device=states.device)
+            hidden, cells = states.index_select(0, index).unflatten(0, (-1, 2)).unbind(2)
+            gates, update = self.cell(hidden.flatten(1)).unflatten(1, (5, -1)).split([4, 1], 1)
+            keep, output = gates.sigmoid().split([3, 1], 1)
+            cell = (keep * torch.cat([cells, update.tanh()], 1)).sum(1, keepdim=True)
+            states = torch.cat([states, torch.cat([output * cell.tanh(), cell], 1)])
+        return states[:, 0].index_select(0, torch.as_tensor(rank, device=states.device))
+
+    def _leaves(
+        self, forest: Forest, places: list[tuple[int, int]]
+    ) -> Float[Tensor, "leaves size"]:
+        rows = {row: index for index, row in enumerate(dict.fromkeys(row for row, _ in places))}
+        sources = [forest.sources[row] for row in rows]
+        lengths = [len(source.words) for source in sources]
+        ids = np.zeros((2, len(sources), max(lengths)), dtype=np.int64)
+        for index, source in enumerate(sources):
+            ids[:, index, : lengths[index]] = source.words, source.marks
+        words, marks = torch.as_tensor(ids, device=self.cell.weight.device)
+        vectors = self.words(words) if self.marks is None else self.words(words) + self.marks(marks)
+        vectors = self.dropout(vectors)
+        if self.bilstm is not None:
+            packed = pack_padded_sequence(vectors, lengths, batch_first=True, enforce_sorted=False)
+            vectors, _ = pad_packed_sequence(self.bilstm(packed)[0], batch_first=True)
+            vectors = self.projection(self.dropout(vectors))
+        index = [rows[row] * max(lengths) + position for row, position in places]
+        return vectors.flatten(0, 1).index_select(0, torch.tensor(index, device=vectors.device))
