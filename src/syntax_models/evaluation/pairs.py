@@ -95,11 +95,7 @@ def evaluate_pairs(
     `progress` is told the fraction done after each batch. The model is run in evaluation mode, and
     left in the mode it came in.
     """
-    if not pairs:
-        raise InputError("there are no pairs to evaluate")
-    for pair in pairs:
-        check_length(model, pair.source, "source", pair.origin)
-        check_length(model, pair.target, "target", pair.origin)
+    check_pairs(model, pairs)
     texts = [(_source_key(pair), pair.target) for pair in pairs]
     sources = list(dict.fromkeys(source for source, _ in texts)) if generate else []
     done = 0
@@ -131,6 +127,15 @@ def evaluate_pairs(
     return PairResults(pairs, log_likelihoods, predictions, references, multi_reference)
 
 
+def check_pairs(model: Any, pairs: Sequence[Pair]) -> None:
+    """Refuse pairs that the model cannot take, naming the first."""
+    if not pairs:
+        raise InputError("there are no pairs to evaluate")
+    for pair in pairs:
+        check_length(model, pair.source, "source", pair.origin)
+        check_length(model, pair.target, "target", pair.origin)
+
+
 def category(pair: Pair, column: str) -> str:
     """A pair's value in one of its other columns, whose name may be given in any case."""
     if column in pair.columns:
@@ -144,7 +149,7 @@ def category(pair: Pair, column: str) -> str:
 
 def _references(tokenizer: Any, pairs: Sequence[Pair], multi_reference: bool) -> list[list[str]]:
     # A lower-casing model cannot be blamed for the case of its output.
-    targets = [" ".join(tokenizer.tokenize(pair.target)) for pair in pairs]
+    targets = [" ".join(tokenizer.words(pair.target)) for pair in pairs]
     if not multi_reference:
         return [[target] for target in targets]
     shared = defaultdict(list)

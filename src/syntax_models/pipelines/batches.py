@@ -16,6 +16,7 @@ from syntax_models.errors import InputError
 
 DEFAULT_BATCH_SIZE = 32
 
+Side = Literal["source", "target"]
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -55,7 +56,7 @@ def check_batch_size(batch_size: int) -> None:
         raise InputError(f"batch_size must be at least 1, not {batch_size}")
 
 
-def check_length(model: Any, text: str, side: Literal["source", "target"], origin: str) -> None:
+def check_length(model: Any, text: str, side: Side, origin: str) -> None:
     """Refuse over-long text before it joins a batch, where its origin is no longer known."""
     setting = f"max_{side}_length"
     limit, length = getattr(model.config, setting, None), count_words(text)

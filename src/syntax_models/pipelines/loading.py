@@ -1,0 +1,71 @@
+"""Loading a model and its tokenizer from a folder or the Hub, or saying clearly why not."""
+
+import os
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+from huggingface_hub import HfApi, is_offline_mode, try_to_load_from_cache
+from huggingface_hub.errors import RepositoryNotFoundError
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+
+from syntax_models.errors import InputError
+
+HUB_TIMEOUT_SECONDS = 5
+_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+
+
+def load_model(name_or_path: str | os.PathLike[str]) -> tuple[Any, Any]:
+    """The model, in evaluation mode, and its tokenizer. Never unpickles or runs a folder's code."""
+    name = os.fspath(name_or_path)
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's version raises for "~nobody")
+    if folder.exists():
+        if not folder.is_dir():
+            raise InputError(f"{name}: is a file; a model is a folder, such as `train` writes")
+        if not (folder / "config.json").is_file():
+            raise InputError(f"{name}: is not a model folder: it has no config.json")
+        return _load(str(folder), local_files_only=True)
+    # `runs/typo` has the form of a Hub id, but beside a folder `runs` it is a mistyped path.
+    if not _HUB_ID.fullmatch(name) or folder.parent.is_dir():
+        raise InputError(f"{name}: no such model folder")
+    problem = _hub_problem(name)
+    if problem is None:
+        warnings.warn(f"{name} is not a folder here; loading it from the Hub", stacklevel=2)
+    elif not _is_cached(name):
+        raise InputError(f"{name}: no such model folder, and {problem}")
+    return _load(name, local_files_only=problem is not None)
+
+
+def _hub_problem(repo_id: str) -> str | None:
+    """Ask once and briefly: `from_pretrained` would retry an unreachable Hub for a long time."""
+    if is_offline_mode():
+        return "the Hub was not asked (HF_HUB_OFFLINE is set)"
+    try:
+        HfApi().model_info(repo_id, timeout=HUB_TIMEOUT_SECONDS)
+    except (RepositoryNotFoundError, ValueError):
+        return "the Hub has no such model (a private one needs `hf auth login`)"
+    except Exception as error:  # The HTTP client's errors share no base with the Hub's.
+        return f"the Hub could not be reached ({type(error).__name__})"
+    return None
+
+
+def _is_cached(repo_id: str) -> bool:
+    return isinstance(try_to_load_from_cache(repo_id, "config.json"), str)
+
+
+def _load(name: str, *, local_files_only: bool) -> tuple[Any, Any]:
+    options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
+    try:
+        config = AutoConfig.from_pretrained(name, **options)
+        if type(config).__module__.startswith("transformers."):
+            raise InputError(f"it is a {config.model_type!r} model, not one of this package's")
+        model, report = AutoModelForSeq2SeqLM.from_pretrained(
+            name, config=config, use_safetensors=True, output_loading_info=True, **options
+        )
+        if missing := sorted(report["missing_keys"]):
+            raise InputError(f"its weights lack {missing[0]} ({len(missing)} missing in all)")
+        return model.eval(), AutoTokenizer.from_pretrained(name, **options)
+    except Exception as error:  # Each library has its own errors for a damaged file.
+        cause = " ".join(str(error).partition("\n\n")[0].split()) or type(error).__name__
+        raise InputError(f"{name}: cannot load the model: {cause}") from error

@@ -1,0 +1,181 @@
+"""`pipeline("transduction")`: generate, score and align with a model of pairs."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from transformers import Pipeline
+
+from syntax_models.errors import InputError
+from syntax_models.pipelines import batches
+from syntax_models.pipelines.batches import Result
+from syntax_models.pipelines.derivations import align_batch
+from syntax_models.pipelines.unknown_words import UnknownWords
+from syntax_models.trees.alignment import Alignment
+
+Texts = str | Iterable[str]
+
+
+class TransductionPipeline(Pipeline):
+    """Turns source sentences into target sentences.
+
+    `preprocess`, `_forward` and `postprocess` each take a whole batch: the base class batches by
+    padding single rows, which suits neither n-best lists nor sorting by length.
+    """
+
+    _load_tokenizer = True
+    _load_processor = False
+    _load_image_processor = False
+    _load_video_processor = False
+    _load_feature_extractor = False
+
+    def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        # A model that comes straight from training would still add noise.
+        super().__init__(model.eval(), *args, **kwargs)
+
+    def __call__(  # type: ignore[override]
+        self, inputs: Texts, *, batch_size: int | None = None, **generation: Any
+    ) -> Any:
+        """Up to `num_return_sequences` distinct `{"generated_text", "score"}`, best first.
+
+        One string gives a list of results, empty if the model finds none. A list, tuple or data set
+        column gives a list of such lists, and a generator gives a generator of them. Other keywords
+        go to the model's `generate`.
+        """
+        size = self._size(batch_size)
+        if isinstance(inputs, Iterator):
+            return self._stream(inputs, size, generation)
+        sources = self._read(inputs, "source")
+        self._warn((source, "") for source in sources)
+        results = self._generate(sources, size, generation)
+        return results[0] if isinstance(inputs, str) else results
+
+    def score(self, source: Texts, target: Texts, *, batch_size: int | None = None) -> Any:
+        """log p(target | source), or `-inf` if impossible: a float for strings, else a list.
+
+        One source may be scored against a list of targets. A grammar uses the source's best tree.
+        """
+        pairs = self._read_pairs(source, target)
+        self._warn(pairs)
+        score = partial(batches.score_batch, self.model, self.tokenizer)
+        scores = batches.map_by_length(score, pairs, batches.pair_length, self._size(batch_size))
+        return scores[0] if isinstance(target, str) else scores
+
+    def align(
+        self,
+        source: Texts,
+        target: Texts | None = None,
+        *,
+        batch_size: int | None = None,
+        **generation: Any,
+    ) -> Any:
+        """Both trees and their links, for `target` or else for the model's best output.
+
+        One pair gives an `Alignment`, or an `InputError` if the grammar cannot derive it. Lists
+        give a list, with None for each such pair.
+        """
+        if not hasattr(self.model, "align"):
+            raise InputError(f"a {self.model.config.model_type} model has no trees to align")
+        size = self._size(batch_size)
+        if target is None:
+            sources = self._read(source, "source")
+            self._warn((text, "") for text in sources)
+            outputs = map(batches.best_text, self._generate(sources, size, generation))
+            pairs = list(zip(sources, outputs, strict=True))
+        elif generation:
+            raise InputError(f"{', '.join(generation)} has no effect when the target is given")
+        else:
+            pairs = self._read_pairs(source, target)
+            self._warn(pairs)
+        align = partial(align_batch, self.model, self.tokenizer)
+        alignments = batches.map_by_length(align, pairs, batches.pair_length, size)
+        if isinstance(source if target is None else target, str):
+            return _require(alignments[0], *pairs[0], generated=target is None)
+        return alignments
+
+    def preprocess(self, input_: Sequence[str], **_: Any) -> dict[str, Any]:
+        return {"batch": batches.encode(self.tokenizer, input_), "sources": input_}
+
+    def _forward(self, input_tensors: dict[str, Any], **generation: Any) -> Any:
+        model: Any = self.model
+        output = model.generate(
+            **input_tensors["batch"], **generation, return_dict_in_generate=True
+        )
+        return {"generated": dict(output), "sources": input_tensors["sources"]}
+
+    def postprocess(self, model_outputs: Any, **_: Any) -> list[list[Result]]:
+        return batches.decode(self.tokenizer, model_outputs["generated"], model_outputs["sources"])
+
+    def _sanitize_parameters(self, **generation: Any) -> tuple[dict, dict, dict]:
+        generation.pop("local_files_only", None)  # `pipeline()` passes its own argument on.
+        return {}, generation, {}
+
+    def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
+        """Save model and tokenizer alone; the base class makes the folder demand remote code."""
+        parts: list[Any] = [self.model, self.tokenizer]
+        for part in parts:
+            part.save_pretrained(save_directory, **kwargs)
+
+    def _generate(
+        self, sources: list[str], batch_size: int, generation: dict[str, Any]
+    ) -> list[list[Result]]:
+        settings = {**self._forward_params, **generation}
+        return batches.map_by_length(
+            lambda batch: self.run_single(batch, {}, settings, {}),
+            sources,
+            batches.count_words,
+            batch_size,
+        )
+
+    def _stream(
+        self, inputs: Iterator[str], batch_size: int, generation: dict[str, Any]
+    ) -> Iterator[list[Result]]:
+        done = 0
+        while sources := self._read(list(islice(inputs, batch_size)), "source", offset=done):
+            self._warn((source, "") for source in sources)
+            yield from self._generate(sources, batch_size, generation)
+            done += len(sources)
+
+    def _size(self, batch_size: int | None) -> int:
+        choices = (batch_size, self._batch_size, batches.DEFAULT_BATCH_SIZE)
+        size = next(choice for choice in choices if choice is not None)
+        batches.check_batch_size(size)
+        return size
+
+    def _read(self, texts: Any, side: batches.Side, offset: int = 0) -> list[str]:
+        # torch's data sets, such as KeyDataset, are sized and indexed but have no `__iter__`.
+        many = isinstance(texts, Iterable | Sized) and not isinstance(texts, str | bytes | Mapping)
+        items = list(texts) if many else [texts]
+        for number, text in enumerate(items, start=offset + 1):
+            if not isinstance(text, str):
+                raise InputError(f"input {number}: a {side} is a string, not {type(text).__name__}")
+            batches.check_length(self.model, text, side, f"input {number}")
+        return items
+
+    def _read_pairs(self, source: Texts, target: Texts) -> list[tuple[str, str]]:
+        sources, targets = self._read(source, "source"), self._read(target, "target")
+        if isinstance(source, str):
+            sources *= len(targets)
+        elif isinstance(target, str):
+            raise InputError("a list of sources needs a list of targets")
+        if len(sources) != len(targets):
+            raise InputError(f"there are {len(sources)} sources but {len(targets)} targets")
+        return list(zip(sources, targets, strict=True))
+
+    def _warn(self, pairs: Iterable[tuple[str, str]]) -> None:
+        unknown = UnknownWords(self.tokenizer)
+        for source, target in pairs:
+            unknown.add(source, target)
+        unknown.warn()
+
+
+def _require(
+    alignment: Alignment | None, source: str, target: str, *, generated: bool
+) -> Alignment:
+    if alignment is not None:
+        return alignment
+    if generated and not target:
+        raise InputError(f"the model finds no output for {source!r}")
+    raise InputError(f"the grammar cannot derive {target!r} from {source!r}")
