@@ -82,3 +82,9 @@ def test_a_mistake_is_one_message(predict, tmp_path, arguments, message):
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert (tmp_path / "in.txt").read_text() == text
+
+
+def test_a_seed_too_large_for_the_sampler_is_refused(cli, toy_folder):
+    status, _, err = cli("predict", toy_folder, "jump", "--seed", 10**30)
+    assert status == 2
+    assert "--seed" in err

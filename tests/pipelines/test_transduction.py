@@ -1,10 +1,12 @@
 import math
 
 import pytest
+import torch
 from datasets import Dataset
 from transformers import pipeline
 from transformers.pipelines.pt_utils import KeyDataset
 
+from syntax_models import QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization import WordTokenizer
 from syntax_models.pipelines.transduction import TransductionPipeline
@@ -147,3 +149,15 @@ def test_a_saved_pipeline_loads_without_remote_code(toy, tmp_path):
     toy.save_pretrained(tmp_path)
     again = pipeline("transduction", model=str(tmp_path), device="cpu", trust_remote_code=False)
     assert again("walk twice") == toy("walk twice")
+
+
+def test_a_grammar_copies_an_unseen_word_into_output_and_tree():
+    tokenizer = QCFGTokenizer.from_texts(["a"], ["X"], copy=True)
+    sizes = {"source_vocab_size": 5, "target_vocab_size": 5, "hidden_size": 8}
+    torch.manual_seed(0)
+    config = QCFGConfig(**sizes, nonterminals=2, preterminals=2, copy=True)
+    pipe = TransductionPipeline(QCFGForConditionalGeneration(config), tokenizer, device="cpu")
+    results = pipe("a zorp", num_return_sequences=100, num_samples=300, max_length=2)
+    scores = {result["generated_text"]: result["score"] for result in results}
+    assert scores["a zorp"] == pytest.approx(pipe.score("a zorp", "a zorp"), abs=1e-4)
+    assert "zorp (copied)" in str(pipe.align("a zorp", "X zorp"))

@@ -13,7 +13,9 @@ NumSamples = Annotated[
 MaxLength = Annotated[
     int | None, typer.Option("--max-length", min=1, help="The most words in an output.")
 ]
-Seed = Annotated[int | None, typer.Option("--seed", min=0, help="The seed for sampling.")]
+Seed = Annotated[
+    int | None, typer.Option("--seed", min=0, max=2**32 - 1, help="The seed for sampling.")
+]
 
 
 def generation_settings(**flags: int | None) -> dict[str, int]:

@@ -94,7 +94,7 @@ def _open_input(path: Path, source_column: str | None) -> tuple[Table, str]:
     if str(path) == "-":
         if source_column is None:
             # Plain lines need no look ahead, so answers start before the input ends.
-            return Table(STANDARD_INPUT, line_suffixes=[""]), "source"
+            return Table(STANDARD_INPUT, plain=True), "source"
         path = STANDARD_INPUT
     table = read_rows(path, source_column=source_column)
     return table, choose_source(table, source_column)

@@ -25,11 +25,11 @@ class TransductionPipeline(Pipeline):
     padding single rows, which suits neither n-best lists nor sorting by length.
     """
 
-    _load_tokenizer = True
-    _load_processor = False
-    _load_image_processor = False
-    _load_video_processor = False
-    _load_feature_extractor = False
+    _load_tokenizer: Any = True
+    _load_processor: Any = False
+    _load_image_processor: Any = False
+    _load_video_processor: Any = False
+    _load_feature_extractor: Any = False
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
         # A model that comes straight from training would still add noise.
