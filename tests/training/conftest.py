@@ -1,12 +1,12 @@
 import pytest
 
 from syntax_models.training.registry import TASKS
-from tests.training.toy import toy_recipe, toy_task, write_pairs
+from tests.training.toy import TOY_TASK, toy_recipe, write_pairs
 
 
 @pytest.fixture(autouse=True)
 def toy_model_type(monkeypatch):
-    monkeypatch.setitem(TASKS, "toy", toy_task)
+    monkeypatch.setitem(TASKS, "toy", TOY_TASK)
 
 
 @pytest.fixture

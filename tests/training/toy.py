@@ -1,12 +1,15 @@
 """A tiny model that is not a grammar: it shows that the loop needs only the shared hooks."""
 
+import json
 import math
-from types import SimpleNamespace
+from dataclasses import dataclass
 
 import torch
+from safetensors.torch import load_file
 from torch import nn
-from transformers import GenerationConfig, GenerationMixin, PreTrainedConfig, PreTrainedModel
 
+from syntax_models.models.common.configuration import SyntaxConfig
+from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel
 from syntax_models.models.common.tokenization import WordTokenizer
 from syntax_models.training.choosers import PAIR_CHOOSERS
 from syntax_models.training.pair_task import PairTask
@@ -15,7 +18,7 @@ WORDS = "abcdef"
 PAIRS = [(f"{a} {b}", f"{a} {b}".upper()) for a in WORDS for b in WORDS]
 
 
-class ToyConfig(PreTrainedConfig):
+class ToyConfig(SyntaxConfig):
     model_type = "toy"
 
     source_vocab_size: int = 4
@@ -26,10 +29,16 @@ class ToyConfig(PreTrainedConfig):
     max_target_length: int = 6
 
 
-class ToyModel(PreTrainedModel, GenerationMixin):
+@dataclass
+class ToyGeneration:
+    max_length: int = 6
+
+
+class ToyModel(SyntaxModel):
     """Translates word by word, so it cannot derive a pair whose sides differ in length."""
 
     config: ToyConfig
+    generation_settings = ToyGeneration
 
     def __init__(self, config):
         super().__init__(config)
@@ -39,7 +48,6 @@ class ToyModel(PreTrainedModel, GenerationMixin):
         self.register_buffer("observed", torch.zeros(()))
         self.register_buffer("progress", torch.zeros(()))
         self.post_init()
-        self.generation_config = GenerationConfig(max_length=6)
 
     def clipping_groups(self):
         return [list(self.embedding.parameters()), list(self.output.parameters())]
@@ -62,12 +70,12 @@ class ToyModel(PreTrainedModel, GenerationMixin):
         scores = (
             self._scores(input_ids).gather(2, labels[..., None])[..., 0] * attention_mask
         ).sum(1)
-        return SimpleNamespace(
+        return LikelihoodOutput(
             loss=-(scores * derivable).mean(),
             log_likelihood=scores.detach().masked_fill(~derivable, -math.inf),
         )
 
-    def generate(self, input_ids, attention_mask, max_length: int | None = None, **_):
+    def generate(self, input_ids, attention_mask, **_):
         scores, ids = self._scores(input_ids).max(-1)
         return {
             "sequences": ids * attention_mask,
@@ -75,8 +83,7 @@ class ToyModel(PreTrainedModel, GenerationMixin):
         }
 
 
-def toy_task():
-    return PairTask(ToyModel, WordTokenizer, PAIR_CHOOSERS)
+TOY_TASK = PairTask(ToyModel, WordTokenizer, PAIR_CHOOSERS)
 
 
 def write_pairs(path, pairs=PAIRS):
@@ -87,3 +94,17 @@ def write_pairs(path, pairs=PAIRS):
 def toy_recipe(train_file, **settings):
     recipe = {"batch_size": 5, "learning_rate": 0.1, "max_steps": 20, "log_every": 3}
     return recipe | {"model.type": "toy", "data.train_file": str(train_file)} | settings
+
+
+def saved_weights(folder):
+    return load_file(folder / "model.safetensors")
+
+
+def read_log(folder, event=None):
+    records = map(json.loads, (folder / "log.jsonl").read_text().splitlines())
+    return [record for record in records if event in (None, record["event"])]
+
+
+def assert_same_run(folder, other):
+    torch.testing.assert_close(saved_weights(folder), saved_weights(other), rtol=0, atol=0)
+    assert read_log(folder) == read_log(other)

@@ -125,10 +125,11 @@ class TrainingLoop:
         state.skipped_steps += 1
         state.skipped_in_a_row += 1
         if state.skipped_in_a_row >= min(MAX_SKIPPED_IN_A_ROW, self.plan.total_steps):
-            raise InputError(
-                f"training diverged: at step {state.step:,}, the loss or a gradient had not been "
-                f"finite for {state.skipped_in_a_row} steps; lower learning_rate"
-            )
+            raise self._diverged(f"{state.skipped_in_a_row} steps in a row were not finite")
+
+    def _diverged(self, sign: str) -> InputError:
+        step = self.state.step
+        return InputError(f"training diverged by step {step:,}: {sign}; lower learning_rate")
 
     def _validate(self) -> None:
         def measure() -> Metrics:
@@ -178,6 +179,9 @@ class TrainingLoop:
         return learning_rate_at(self._recipe, self.state.step, self.plan.total_steps)
 
     def _save_checkpoint(self) -> None:
+        # A finite gradient can still make a weight overflow.
+        if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
+            raise self._diverged("a weight overflowed")
         with self._folder.writing() as staging:
             optimizer = self._step.optimizer
             save_checkpoint(staging / CHECKPOINT, self.model, optimizer, self._best, self.state)

@@ -19,7 +19,8 @@ def describe_metrics(metrics: Mapping[str, float]) -> str:
         for name, value in metrics.items()
         if name not in ("examples", "underivable")
     ]
-    text = f"{', '.join(parts)} on {metrics['examples']:,} examples"
+    count = metrics["examples"]
+    text = f"{', '.join(parts)} on {count:,} example{'' if count == 1 else 's'}"
     if metrics.get("underivable"):
         text += f"; perplexity leaves out {metrics['underivable']:,} that cannot be derived"
     return text

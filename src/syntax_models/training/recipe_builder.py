@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_type_hints
-
-from huggingface_hub.errors import StrictDataclassError
 
 from syntax_models.errors import InputError
 from syntax_models.training.recipe import Recipe
@@ -35,7 +32,7 @@ def gather_settings(recipe: RecipeSource, overrides: Mapping[str, Any] | None = 
 
 def task_of(settings: Settings) -> Task:
     names: Any = Literal[tuple(TASKS)]
-    return TASKS[checked("model.type", settings["model.type"], names)]()
+    return TASKS[checked("model.type", settings["model.type"], names)]
 
 
 def automatic_keys(settings: Settings) -> list[str]:
@@ -63,9 +60,9 @@ def build_recipe(settings: Settings) -> Recipe:
             generation=values["generation"],
             data=task.data_settings(**values["data"]),
         )
-        recipe = replace(recipe, model=task.model_values(recipe))
-    except (ValueError, StrictDataclassError) as error:
-        raise InputError(_locate(str(error.__cause__ or error), settings)) from None
+        recipe = task.with_defaults(recipe)
+    except ValueError as error:
+        raise InputError(_locate(str(error), settings)) from None
     if recipe.data.name is not None and recipe.data.name not in task.datasets:
         hint = suggestion(recipe.data.name, task.datasets) or f"; known: {', '.join(task.datasets)}"
         origin = settings["data.name"].origin

@@ -148,14 +148,12 @@ class RunFolder:
     def _check_unchanged(
         self, earlier: dict[str, Any], recipe: Recipe, fingerprints: dict[str, str]
     ) -> None:
-        new = _comparable(recipe.to_dict())
-        # Defaults are stored too, but for generation. So another missing key is a later release's.
-        old = {key: value for key, value in new.items() if not key.startswith("generation.")}
-        old |= _comparable(earlier["recipe"])
+        old, new = _comparable(earlier["recipe"]), _comparable(recipe.to_dict())
+        # Defaults are stored too, so a key on one side only comes from another release.
         changes = [
-            f"{key} was {old.get(key, 'not set')} and is now {new.get(key, 'not set')}"
-            for key in old | new
-            if old.get(key) != new.get(key)
+            f"{key} was {old[key]} and is now {new[key]}"
+            for key in old
+            if key in new and old[key] != new[key]
         ]
         changes += [
             f"the {split} data has changed"

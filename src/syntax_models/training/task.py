@@ -3,9 +3,9 @@
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar, get_args, get_type_hints
+from typing import Any, ClassVar, Generic, TypeVar, get_type_hints
 
 from torch import Tensor
 
@@ -69,14 +69,15 @@ class Task(ABC, Generic[Example]):
         }
 
     def generation_fields(self) -> dict[str, Any]:
-        """The keys of `generation:`, with their types: the settings that `generate` names."""
-        types = get_type_hints(self.model_class.generate)
-        return {name: kind for name, kind in types.items() if _is_setting(name, kind)}
+        """The keys of `generation:`, with their types."""
+        return get_type_hints(self.model_class.generation_settings)
 
-    def model_values(self, recipe: Recipe) -> dict[str, Any]:
-        """Every key of `model:`, defaults included. The config class may raise `ValueError`."""
+    def with_defaults(self, recipe: Recipe) -> Recipe:
+        """Fill in `model:` and `generation:`. Their classes raise `ValueError` for bad values."""
         config = self.config_class(**recipe.model_settings)
-        return recipe.model | {name: getattr(config, name) for name in self.model_fields()}
+        model = recipe.model | {name: getattr(config, name) for name in self.model_fields()}
+        generation = asdict(self.model_class.generation_settings(**recipe.generation))
+        return replace(recipe, model=model, generation=generation)
 
     @abstractmethod
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Example]:
@@ -145,8 +146,3 @@ class Task(ABC, Generic[Example]):
         progress: Callable[[float], None],
     ) -> Evaluation:
         """The finished model's full evaluation. `progress` is told the fraction done."""
-
-
-def _is_setting(name: str, annotation: Any) -> bool:
-    plain = any(kind in (bool, int, float, str) for kind in (annotation, *get_args(annotation)))
-    return (plain or "Literal" in str(annotation)) and not name.startswith(("return", "synced"))
