@@ -160,4 +160,4 @@ def test_a_grammar_copies_an_unseen_word_into_output_and_tree():
     results = pipe("a zorp", num_return_sequences=100, num_samples=300, max_length=2)
     scores = {result["generated_text"]: result["score"] for result in results}
     assert scores["a zorp"] == pytest.approx(pipe.score("a zorp", "a zorp"), abs=1e-4)
-    assert "zorp (copied)" in str(pipe.align("a zorp", "X zorp"))
+    assert str(pipe.align("a zorp", "a zorp")).endswith("a zorp  ← [0] a zorp (copied)")
