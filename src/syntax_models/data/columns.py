@@ -78,9 +78,9 @@ def _by_place(table: Table, roles: list[str], taken: list[str]) -> list[str]:
         raise table.file.error(
             None,
             f"found no column for the {roles[-1]}. Separate each source from its target with a "
-            "tab (or a comma in a .csv file), or name a file of targets with --target-file.",
+            "tab, or name a file of targets with --target-file. If commas or semicolons separate "
+            "them, name the file .csv.",
         )
-    # With no header, two columns are a pair, so one that is asked for alone is the first.
     if len(left) > len(roles) and (taken or (has_names and len(left) > 2)):
         raise _unclear(table, f"no column is named {' or '.join(roles)}", roles)
     for name in left[: len(roles)]:

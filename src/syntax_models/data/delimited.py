@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from syntax_models.data.headers import MAX_TITLE_ROWS, filled, find_named_header, guess_header
+from syntax_models.data.headers import filled, find_named_header, guess_header
 from syntax_models.data.text import MAX_LINE_CHARACTERS, Line, TextFile
 from syntax_models.errors import InputError
 
@@ -85,8 +85,9 @@ def _find_separator(file: TextFile, head: Sequence[Line], names: Sequence[str]) 
             return separator
     if default != ",":
         return default
-    if guess_header([[text] for _, text in head[: MAX_TITLE_ROWS + 1] if text.strip()]) == 0:
-        return default  # a header of one name
+    if guess_header([[text] for _, text in head[:200] if text.strip()]) is not None:
+        # Under a header of one name, take a mark that leaves the sentences whole.
+        return next((mark for mark in ",;|" if _agreement(tables[mark]) == 0), default)
     return _csv_separator(file, tables, [text for _, text in head[:200]])
 
 

@@ -32,6 +32,10 @@ def filled(cells: Sequence[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
+def names_a_role(cells: Sequence[str]) -> bool:
+    return any(name_key(cell) in ROLE_NAMES for cell in cells)
+
+
 def find_named_header(rows: Sequence[Sequence[str]], names: Sequence[str]) -> int | None:
     """The first row that holds the names asked for, or else both `source` and `target`."""
     wanted = {name_key(name) for name in names} or set(ROLE_NAMES)
@@ -46,12 +50,18 @@ def guess_header(rows: Sequence[Sequence[str]]) -> int | None:
     if not rows:
         return None
     several = median(len(filled(row)) for row in rows) > 1
-    index = next(i for i, row in enumerate(rows) if len(filled(row)) > 1 or not several)
+    if several:
+        index = next(place for place, row in enumerate(rows) if len(filled(row)) > 1)
+    else:
+        # In one column a title is as wide as the data, so only `source` is trusted below it.
+        index = find_named_header(rows, ["source"]) or 0
+        index = index if stands_out(rows[index], rows[index + 1 :]) else 0
     cells = filled(rows[index])
     known = sum(map(_is_header_name, cells))
     short = all(len(cell.split()) <= 3 for cell in cells)
     is_header = (
         known == len(cells)
+        or names_a_role(cells)
         or (known >= 2 and short)
         or (known == 1 and short and stands_out(rows[index], rows[index + 1 :]))
         or (several and cells == [str(i) for i in range(len(cells))] and len(rows) > 1)  # pandas

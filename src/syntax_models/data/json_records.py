@@ -34,15 +34,15 @@ def _object(items: list[tuple[str, Any]]) -> dict[str, Any]:
 _DECODER = json.JSONDecoder(parse_float=Number, object_pairs_hook=_object)
 
 
-def is_record(text: str) -> bool:
-    """Whether a line is one whole example: an object, or a list of strings."""
+def is_record(file: TextFile, text: str) -> bool:
+    """Whether a line is one whole example: an object, or (in JSON Lines) a list of strings."""
     try:
         value = json.loads(text)
     except (ValueError, RecursionError):
         return False
-    return isinstance(value, dict) or (
-        isinstance(value, list) and bool(value) and isinstance(value[0], str)
-    )
+    if isinstance(value, list) and file.suffix != ".json":
+        return bool(value) and isinstance(value[0], str)
+    return isinstance(value, dict)
 
 
 def json_records(file: TextFile, lines: Iterable[Line]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -52,7 +52,7 @@ def json_records(file: TextFile, lines: Iterable[Line]) -> Iterator[tuple[int, d
     for number, text in lines:
         if not text.strip():
             yield number, {}
-        elif streaming := streaming or is_record(text):
+        elif streaming := streaming or is_record(file, text):
             yield from _values(file, number, text)
         else:
             document = "\n".join(chain([text], (rest for _, rest in lines))).strip()

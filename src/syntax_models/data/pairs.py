@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from syntax_models.data.columns import choose_pair
 from syntax_models.data.json_records import flatten
 from syntax_models.data.partners import find_target_file
-from syntax_models.data.tables import Column, Row, Table, cell_text
+from syntax_models.data.tables import TITLE_ADVICE, Column, Row, Table, cell_text
 from syntax_models.data.text import FilePath
 from syntax_models.errors import InputError
 
@@ -41,7 +41,7 @@ def read_pairs(
     """Read TSV, CSV, JSON Lines, SCAN lines or two aligned files.
 
     Columns are given by name or by number from 1. Blank rows are passed over; any other row that
-    is not a whole pair raises `InputError`. Each guess about the file is logged as a warning.
+    is not a whole pair raises `InputError`. Each guess about the file gives a warning.
     """
     return read_pair_file(path, source_column, target_column, target_file).pairs
 
@@ -56,6 +56,8 @@ def read_pair_file(
         raise table.file.error(None, "the file holds no examples.")
     if target_file is None and table.format != "lines":
         source, target = choose_pair(table, source_column, target_column)
+        if table.dialect and table.header is None and not rows[0].text(target):
+            raise InputError(f"{rows[0].origin}: the target is empty. {TITLE_ADVICE}")
         pairs = [_table_pair(row, source, target) for row in rows]
         return PairFile(pairs, table, source, target)
     if source_column is not None or target_column is not None:
@@ -64,7 +66,7 @@ def read_pair_file(
     if target_file is None:
         target_file = find_target_file(table.file.path)
         table.file.note(None, f"the targets are read from {target_file}.")
-    targets = Table(target_file, lookahead=None)
+    targets = Table(target_file, lookahead=None, plain=True)
     return PairFile(_aligned_pairs(table, targets), table, target_table=targets)
 
 

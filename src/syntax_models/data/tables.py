@@ -11,18 +11,20 @@ from typing import Any
 from syntax_models.data import headers
 from syntax_models.data.delimited import (
     SEPARATOR_NAMES,
+    TSV_SUFFIXES,
     Dialect,
     Record,
     find_dialect,
     split_records,
 )
 from syntax_models.data.json_records import JSON_SUFFIXES, Number, flatten, is_record, json_records
-from syntax_models.data.text import FilePath, Line, TextFile, clean_text
+from syntax_models.data.text import FilePath, Line, TextFile, clean_text, suffix_of
 from syntax_models.errors import InputError
 
 Column = str | int | None
 
 LOOKAHEAD_LINES = 1000
+TITLE_ADVICE = "If this is a title, remove it or put a header line below it."
 
 _SCAN_LINE = re.compile(r"IN:(.*?) OUT:(.*)")
 
@@ -60,7 +62,8 @@ class Table:
 
     `format` is "tsv", "csv", "jsonl", "scan" or "lines". `columns` are the keys of each row's
     cells: the header's names, with its number from 1 for a column that has no name of its own.
-    `wanted` are columns that the user asked for; their names mark the header.
+    `wanted` are columns that the user asked for; their names mark the header. `plain` takes a
+    file whose name does not make it a table as one sentence a line, whatever the lines look like.
     """
 
     def __init__(
@@ -69,7 +72,7 @@ class Table:
         wanted: Sequence[Column] = (),
         *,
         lookahead: int | None = LOOKAHEAD_LINES,
-        line_suffixes: Sequence[str] = (),
+        plain: bool = False,
     ) -> None:
         self.file = TextFile(path)
         self.dialect: Dialect | None = None
@@ -78,11 +81,12 @@ class Table:
         self.format = "lines"
         lines: Iterator[Line] = iter(self.file)
         records: Iterator[tuple[int, dict[str, Any]]]
-        head = [] if self.file.suffix in line_suffixes else list(islice(lines, lookahead))
+        plain = plain and self.file.suffix not in (*JSON_SUFFIXES, *TSV_SUFFIXES, ".csv")
+        head = [] if plain else list(islice(lines, lookahead))
         lines = chain(head, lines)
         first = next((text for _, text in head if text.strip()), "")
         names = [name for name in wanted if isinstance(name, str) and not name.isdecimal()]
-        if self.file.suffix in JSON_SUFFIXES or is_record(first):
+        if self.file.suffix in JSON_SUFFIXES or is_record(self.file, first):
             self.format, records = "jsonl", self._json_cells(lines, lookahead)
         elif any(_SCAN_LINE.match(clean_text(text)) for _, text in head[: headers.MAX_TITLE_ROWS]):
             self.format, records = "scan", self._scan_cells(lines)
@@ -151,7 +155,7 @@ class Table:
         index = headers.find_named_header(rows, names)
         if index is None:
             index = headers.guess_header(rows)
-            if index is not None and "source" not in map(headers.name_key, rows[index]):
+            if index is not None and not headers.names_a_role(rows[index]):
                 self.file.note(numbers[index], f"read as a header: {_show(rows[index])}.")
         if index:
             self.file.note(numbers[index], "this is the header; what is above it is skipped.")
@@ -178,7 +182,7 @@ class Table:
                     quote = ", or put its field in quotes" if dialect.quoted else ""
                     fix = f"Remove the extra {mark}{quote}."
                 elif place == 0 and self.header is None:
-                    fix = "If this is a title, remove it or put a header line below it."
+                    fix = TITLE_ADVICE
                 else:
                     fix = "Add the missing field, or remove the line."
                 cause = f"expected {width} {mark}-separated fields, but found {len(cells)}"
@@ -193,7 +197,7 @@ def read_rows(path: FilePath, *, source_column: Column = None) -> Table:
     `columns.choose_source` says which column holds the sentences, and `table_writer.RowWriter`
     writes the rows back with results beside them.
     """
-    return Table(path, [source_column], line_suffixes=[".txt"])
+    return Table(path, [source_column], plain=suffix_of(path) == ".txt")
 
 
 def _used_width(cells: Sequence[str]) -> int:

@@ -3,9 +3,9 @@
 import codecs
 import gzip
 import io
-import logging
 import re
 import unicodedata
+import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -19,13 +19,12 @@ Line = tuple[int, str]
 
 MAX_LINE_CHARACTERS = 10_000_000
 
-_logger = logging.getLogger(__name__)
-
 _EXPORT = "Save the sheet as CSV UTF-8, or unpack the archive, and pass that file."
 _NOT_TEXT = {
     b"PK\x03\x04": f"a spreadsheet (.xlsx, .ods) or a zip archive, not text. {_EXPORT}",
     b"\xd0\xcf\x11\xe0": "an Office file (.xls, .doc), not text. Save it as CSV UTF-8.",
     b"PAR1\x15": "a Parquet file, not text. Export it as JSON Lines or CSV.",
+    b"\x89PNG": "an image: binary data, not text.",
     b"%PDF-": "a PDF, not text. Save the text as UTF-8.",
     b"{\\rtf": "rich text (RTF). Save it as plain text.",
     b"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip.",
@@ -50,14 +49,10 @@ class TextFile:
 
     def __init__(self, path: FilePath) -> None:
         self.path = Path(path)
+        self.suffix = suffix_of(path)
         self.encoding = "utf-8"
         self.notes: list[str] = []
         self._first_non_ascii: int | None = None
-
-    @property
-    def suffix(self) -> str:
-        """The extension in lower case, looking through `.gz`."""
-        return Path(self.path.name.lower().removesuffix(".gz")).suffix
 
     def error(self, line: int | None, cause: str) -> InputError:
         return InputError(f"{self.path}{'' if line is None else f':{line}'}: {cause}")
@@ -65,7 +60,7 @@ class TextFile:
     def note(self, line: int | None, guess: str) -> None:
         """Tell the user of a guess that is very likely right, but that they should know of."""
         self.notes.append(str(self.error(line, guess)))
-        _logger.warning("%s", self.notes[-1])
+        warnings.warn(self.notes[-1], stacklevel=2)
 
     def __iter__(self) -> Iterator[Line]:
         try:
@@ -142,6 +137,11 @@ def read_lines(path: FilePath) -> Iterator[Line]:
     return iter(TextFile(path))
 
 
+def suffix_of(path: FilePath) -> str:
+    """The extension in lower case, looking through `.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
 def clean_text(text: str) -> str:
     """Single spaces between words, composed accents, and no invisible marks at either end."""
     return " ".join(unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b").split())
@@ -155,5 +155,7 @@ def _wide_encoding(start: bytes) -> str | None:
     # With no mark, spaces and Latin letters leave zeros in the high bytes, and few in the low.
     even, odd = start[0::2].count(0), start[1::2].count(0)
     if max(even, odd) > max(len(start) / 20, 10 * min(even, odd), 1):
-        return "utf-16-le" if odd > even else "utf-16-be"
+        encoding = "utf-16-le" if odd > even else "utf-16-be"
+        if all(letter >= " " or letter.isspace() for letter in start.decode(encoding, "ignore")):
+            return encoding
     return None

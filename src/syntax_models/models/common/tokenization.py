@@ -107,7 +107,7 @@ class WordTokenizer(PreTrainedTokenizer):
         vocabulary = self._target if target else self._source
         return [word for word in dict.fromkeys(self.words(text)) if _id(vocabulary, word) == UNK]
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self,
         text: str | Iterable[str] | None = None,
         *,

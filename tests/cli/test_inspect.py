@@ -1,0 +1,52 @@
+import json
+
+from typer.testing import CliRunner
+
+from syntax_models.cli.main import app
+
+
+def inspect(*arguments):
+    return CliRunner().invoke(app, ["inspect", *map(str, arguments)])
+
+
+def test_json_gives_the_layout_and_the_figures(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("My pairs\ntarget;source\n" + "X;a b\n" * 5 + "é Y Z;a b\n", encoding="utf-16")
+    result = inspect(path, "--json")
+    note = f"{path}:2: this is the header; what is above it is skipped."
+    assert json.loads(result.stdout) == {
+        "examples": 6,
+        "preview": [["a b", "X"]] * 5,
+        "format": "csv",
+        "encoding": "utf-16",
+        "separator": ";",
+        "header": True,
+        "columns": ["target", "source"],
+        "source_column": "source",
+        "target_column": "target",
+        "target_file": None,
+        "lengths": {
+            "source": {"min": 2, "mean": 2, "max": 2},
+            "target": {"min": 1, "mean": 1.33, "max": 3},
+        },
+        "vocabulary": {"source": 2, "target": 4},
+        "duplicates": 4,
+        "sources_with_several_targets": 1,
+        "notes": [note],
+    }
+    assert note in result.stderr
+
+
+def test_the_flags_choose_columns_and_files(tmp_path):
+    for name, text in {"a.tsv": "1\tX\t[b]a\n", "s": "a\n", "t": "Y\n"}.items():
+        (tmp_path / name).write_text(text)
+    result = inspect(tmp_path / "a.tsv", "--source-column", 3, "--target-column", 2)
+    assert result.stdout.endswith("[b]a  ->  X\n")
+    assert inspect(tmp_path / "s", "--target-file", tmp_path / "t").stdout.endswith("a  ->  Y\n")
+
+
+def test_a_bad_file_gives_one_message_and_status_2(tmp_path):
+    (tmp_path / "a.tsv").write_text("a\tb\nc\n")
+    result = inspect(tmp_path / "a.tsv")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "a.tsv:2: expected 2 tab-separated fields" in result.stderr

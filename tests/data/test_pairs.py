@@ -1,0 +1,247 @@
+import csv
+import io
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from syntax_models.data.pairs import Pair, read_pairs
+from syntax_models.errors import InputError
+
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+PAIRS = [("it is hot", "il fait chaud"), ("we are late", "on est là")]
+TSV = "it is hot\til fait chaud\nwe are late\ton est là\n"
+CSV = TSV.replace("\t", ",")
+OBJECTS = [{"Source": source, "TARGET": target} for source, target in PAIRS]
+
+pytestmark = pytest.mark.filterwarnings("error::UserWarning")
+
+
+def read(path, **options):
+    return [(pair.source, pair.target) for pair in read_pairs(path, **options)]
+
+
+def rows(template):
+    return "".join(template.format(s=s, t=t, n=n) + "\n" for n, (s, t) in enumerate(PAIRS))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("g[1].tsv", TSV),
+        ("a.txt", TSV.encode("utf-16")),
+        ("a.csv", TSV),
+        ("a.CSV", CSV),
+        ("a.csv", rows("{s};{t}")),
+        ("a.csv", "sep=;\n" + rows("{s};{t}")),
+        ("a.csv", rows('"{s}", "{t}"')),
+        ("a.txt", "source,target\n" + CSV),
+        ("a.tsv", "# Source \t TARGET\n" + TSV),
+        ("a.tsv", '"source"\t"target"\n' + rows('"{s}"\t"{t}"')),
+        ("a.tsv", "\n\t\n" + TSV.replace("\n", "\t\t\n\n")),
+        ("a.tsv", TSV.replace(" ", "\xa0 ").replace("à", "a\u0300")),
+        ("a.csv", rows(",{s},{t},")),
+        ("a.csv", "id,target,note,source\n" + rows("{n},{t},,{s}")),
+        ("a.csv", ",source,target\n" + rows("{n},{s},{t}")),
+        ("a.jsonl", "\n\n".join(map(json.dumps, OBJECTS))),
+        ("a.txt", "\n".join(map(json.dumps, OBJECTS))),
+        ("a.jsonl", "\n".join(map(json.dumps, PAIRS))),
+        ("a.json", json.dumps(OBJECTS)),
+        ("a.json", json.dumps(OBJECTS, indent=2)),
+        ("a.json", json.dumps(PAIRS)),
+        ("a.txt", rows("IN: {s} OUT: {t} ")),
+    ],
+)
+def test_plain_layouts_are_read_without_a_word(save, name, content):
+    assert read(save(name, content)) == PAIRS
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "note"),
+    [
+        ("a.csv", "My pairs, 2024\n\nsource;target\n" + rows("{s};{t}"), ":3: this is the header"),
+        ("a.csv", "Phrases,\n,\nEnglish,French\n" + CSV, "'English' as the source"),
+        ("a.tsv", "output\tinput\n" + rows("{t}\t{s}"), "read as a header"),
+        ("a.tsv", "Sentence\tGloss\n" + TSV, "read as a header"),
+        ("a.csv", ",0,1\n" + rows("{n},{s},{t}"), "read as a header"),
+        ("a.csv", "id,src,tgt\n" + rows("{n},{s},{t}"), "'src' is read as the source"),
+        ("a.tsv", rows("source\ttarget\n{s}\t{t}"), ":3: the header is repeated"),
+        ("a.jsonl", rows('{{"translation": {{"en": "{s}", "fr": "{t}"}}}}'), "translation.en"),
+    ],
+)
+def test_a_guess_is_reported(save, name, content, note):
+    with pytest.warns(UserWarning) as caught:
+        assert read(save(name, content)) == PAIRS
+    assert any(note in str(warning.message) for warning in caught)
+
+
+def test_a_possible_header_is_kept_and_reported_until_a_flag_names_it(save):
+    path = save("a.tsv", "Casual\tFormal\n" + TSV)
+    with pytest.warns(UserWarning, match=":1: read as an example"):
+        assert read(path) == [("Casual", "Formal"), *PAIRS]
+    assert read(path, source_column="casual", target_column="formal") == PAIRS
+
+
+def test_a_first_pair_of_single_words_is_no_header(save):
+    pairs = [("jump", "JUMP"), ("jump twice", "JUMP JUMP")]
+    assert read(save("a.tsv", "\n".join(map("\t".join, pairs)))) == pairs
+
+
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_words_that_look_like_values_stay_text(save, separator):
+    pairs = [("null", "NA"), ("nan", "007"), ("2020-01-01", "None"), ("=SUM(1)", "1.50")]
+    assert read(save("a.csv", "\n".join(map(separator.join, pairs)))) == pairs
+
+
+def test_json_numbers_keep_their_spelling(save):
+    assert read(save("a.jsonl", '{"source": 1.50, "target": 7}')) == [("1.50", "7")]
+
+
+def test_a_quote_in_a_tsv_is_text_and_merges_no_rows(save):
+    pairs = [('"open', "a"), ("b", 'shut"'), ('"Hi" , he said', '" salut "'), ('"both"', '""')]
+    assert read(save("a.tsv", "\n".join(map("\t".join, pairs)))) == pairs
+
+
+def test_a_spreadsheets_tsv_quoting_is_undone_only_on_evidence(save):
+    assert read(save("a.tsv", '"say ""hi"""\t"a, b"\n')) == [('say "hi"', "a, b")]
+    with pytest.warns(UserWarning, match="quotes around a field are kept"):
+        assert read(save("a.tsv", '"hi"\tsalut\n')) == [('"hi"', "salut")]
+
+
+def test_a_mark_inside_every_sentence_is_not_the_separator(save):
+    assert read(save("a.csv", "a b ; b,B A\nc a ; c,C A\n"))[0] == ("a b ; b", "B A")
+    assert read(save("a.csv", "a, b;B A\na, c;C A\n"))[0] == ("a, b", "B A")
+
+
+def test_other_columns_and_origins_are_kept(save):
+    path = save("a.tsv", "\n" + rows("{s}\t{t}\tcase"))
+    assert read_pairs(path)[1] == Pair(*PAIRS[1], f"{path}:3", {"3": "case"})
+    path = save("a.csv", 'source,Note,target\n"a\nb",x,c\nd,y,e\n')
+    assert read_pairs(path) == [
+        Pair("a b", "c", f"{path}:2", {"Note": "x"}),
+        Pair("d", "e", f"{path}:4", {"Note": "y"}),
+    ]
+
+
+def test_columns_are_chosen_by_name_or_number(save):
+    path = save("a.csv", "key,Fr text,before\n" + rows("{n},{t},{s}"))
+    assert read(path, source_column="Before", target_column="fr text") == PAIRS
+    path = save("a.tsv", rows("{n}\t{t}\t{s}"))
+    assert read(path, source_column="3", target_column=2) == PAIRS
+
+
+def test_a_very_long_field_is_left_for_the_model_to_refuse(save):
+    assert len(read(save("a.csv", "word " * 100_000 + ",x"))[0][0].split()) == 100_000
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.tsv", TSV + "alone\n", ":3: expected 2 tab-separated fields, but found 1"),
+        ("a.tsv", TSV + "a\tb\tc\n", ":3: expected 2 .* found 3"),
+        ("a.csv", "source,target\n" + rows("{s},x,{t}"), ":2: expected 2 .* in quotes"),
+        ("a.csv", CSV + "a,\n", ":3: the target is empty"),
+        ("a.tsv", "My best pairs\n" + TSV, ":1: .*title"),
+        ("a.csv", "My best pairs,\n" + CSV, ":1: .*title"),
+        ("a.csv", CSV + '"open,a\nb,c\n', ':3: a field starts with "'),
+        ("a.csv", "a,b;c\nd,e;f\n", "commas and semicolons both"),
+        ("a.tsv", rows("{n}\t{s}\t{t}"), "column 1 looks like ids.*--source-column"),
+        ("a.csv", "id,target\n" + rows("{n},{t}"), "looks like ids"),
+        ("a.csv", "source,target,Source\na,b,c\n", "columns 1 and 3 are both named"),
+        ("a.jsonl", '{"a": "x", "b": "y", "c": "z"}', "The columns are: a, b, c"),
+        ("a.jsonl", '{"source": "a", "target": "b"}\n{"source": "a"}', ":2: 'target' is missing"),
+        ("a.jsonl", '{"source": "a", "target": "b"}\n{"source"', ":2: not valid JSON"),
+        ("a.jsonl", '{"source": "a", "target": ["b", "c"]}', ":1: .*several values"),
+        ("a.jsonl", '{"source": "a", "target": "b", "target": "c"}', "same key twice"),
+        ("a.jsonl", '{"source": "\\ud83d", "target": "b"}', "half of a character"),
+        ("a.json", '[\n{"source": "a",\n"target": "b"},\n{"source": "a", "target": null}]', ":4:"),
+        ("a.json", '["one sentence", "another"]', "expected an object"),
+        pytest.param("a.json", "[" * 100_000, "not usable JSON", id="nested"),
+        ("a.txt", "IN: a OUT: b\nIN: c\n", ":2: expected one `IN"),
+        ("a.txt", "one sentence\nanother\n", "--target-file"),
+        ("a.tsv", "source\ttarget\n", "no examples"),
+        ("a.csv", "", "no examples"),
+    ],
+)
+def test_a_bad_file_gets_its_line_and_cause(save, name, content, message):
+    path = save(name, content)
+    with pytest.raises(InputError, match=message) as caught:
+        read_pairs(path)
+    assert str(caught.value).startswith(str(path))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"source_column": "sorce"}, "no column 'sorce'. The columns are: source, target"),
+        ({"target_column": 3}, "no column 3"),
+        ({"target_column": "0"}, "no column '0'"),
+        ({"source_column": 1, "target_column": "source"}, "both the source and the target"),
+    ],
+)
+def test_a_bad_column_is_named(save, options, message):
+    with pytest.raises(InputError, match=message):
+        read_pairs(save("a.tsv", "source\ttarget\n" + TSV), **options)
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [("t.en", "t.fr"), ("t.src", "t.tgt"), ("src-t.txt", "tgt-t.txt"), ("t.en.txt", "t.pt-BR.txt")],
+)
+def test_aligned_files_are_found_by_name(save, source, target):
+    save(target, rows("{t}") + "\n\n")
+    save("t.md", "notes")
+    with pytest.warns(UserWarning, match=target):
+        assert read(save(source, rows("{s}"))) == PAIRS
+
+
+def test_two_possible_partners_need_the_flag(save):
+    source, french, _ = save("t.en", rows("{s}")), save("t.fr", rows("{t}")), save("t.de", "a\nb")
+    with pytest.raises(InputError, match=r"t\.de or t\.fr. Choose with --target-file"):
+        read_pairs(source)
+    assert read(source, target_file=french) == PAIRS
+
+
+def test_aligned_targets_are_text_whatever_they_look_like(save):
+    target = save("b.txt", '{"intent": "stop"}\n')
+    assert read(save("a.txt", "halt\n"), target_file=target) == [("halt", '{"intent": "stop"}')]
+
+
+@pytest.mark.parametrize(
+    ("sources", "targets", "message"),
+    [
+        ("a\nb\nc\n", "A\nB\n", r"a\.txt:3: .*has 3 lines and .*b\.txt has 2"),
+        ("a\nb\nc\n", "A\n\nC\n", r"b\.txt:2: the target is empty"),
+        (TSV, "A\nB\n", "has 2 columns"),
+    ],
+)
+def test_files_that_do_not_align_are_refused(save, sources, targets, message):
+    with pytest.raises(InputError, match=message):
+        read_pairs(save("a.txt", sources), target_file=save("b.txt", targets))
+
+
+SENTENCES = st.text("ab é,;|\"'\\#{", min_size=1).map(lambda s: " ".join(s.split())).filter(bool)
+
+
+@settings(derandomize=True, deadline=None, max_examples=150)
+@given(st.lists(st.tuples(SENTENCES, SENTENCES), min_size=1, max_size=5), st.sampled_from(",;|"))
+def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, pairs, separator):
+    text = io.StringIO()
+    csv.writer(text, delimiter=separator).writerows([("source", "target"), *pairs])
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    path.write_bytes(text.getvalue().encode())
+    assert read(path) == pairs
+
+
+@pytest.mark.skipif(not SHARED.is_dir(), reason="needs the public data sets in ../shared/data")
+@pytest.mark.parametrize(
+    "name", ["cogs/dev.tsv", "styleptb/AEM/train.tsv", "styleptb/ATP/test.tsv"]
+)
+def test_public_files_read_as_a_plain_split_does(name):
+    lines = (SHARED / name).read_text(encoding="utf-8").splitlines()
+    pairs = read_pairs(SHARED / name)
+    assert [[p.source, p.target, *p.columns.values()] for p in pairs] == [
+        [" ".join(cell.split()) for cell in line.split("\t")] for line in lines
+    ]
