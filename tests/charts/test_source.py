@@ -46,22 +46,22 @@ def tree_score(pcfg, row, tree, combine=torch.logsumexp):
 @pytest.mark.parametrize("seed", range(3))
 def test_inside_and_viterbi_equal_enumeration(backend, scale, seed):
     pcfg = random_pcfg(seed, backend, scale)
-    for row, (total, best) in enumerate(zip(pcfg.inside(), pcfg.best_trees(), strict=True)):
+    for row, (total, best) in enumerate(zip(pcfg.inside()[0], pcfg.best_trees(), strict=True)):
         trees = all_trees(0, pcfg.lengths[row])
         scores = torch.stack([tree_score(pcfg, row, tree) for tree in trees])
         torch.testing.assert_close(total, scores.logsumexp(0))
-        torch.testing.assert_close(pcfg.inside([(row, tree) for tree in trees]), scores)
+        torch.testing.assert_close(pcfg.inside([(row, tree) for tree in trees])[1], scores)
         peaks = {tree: tree_score(pcfg, row, tree, torch.amax).item() for tree in trees}
         assert peaks[best] == pytest.approx(max(peaks.values()))
 
 
 @backends
-@pytest.mark.parametrize("held", [None, [(0, all_trees(0, 5)[3]), (2, all_trees(0, 4)[1])]])
+@pytest.mark.parametrize("held", [[], [(0, all_trees(0, 5)[3]), (2, all_trees(0, 4)[1])]])
 def test_gradcheck(backend, held):
     pcfg = random_pcfg(0, backend)
 
     def run(root, rules, words):
-        return replace(pcfg, root=root, rules=rules, words=words).inside(held)
+        return torch.cat(replace(pcfg, root=root, rules=rules, words=words).inside(held))
 
     inputs = [tensor.clone().requires_grad_() for tensor in (pcfg.root, pcfg.rules, pcfg.words)]
     assert torch.autograd.gradcheck(run, inputs, fast_mode=True)
@@ -73,6 +73,6 @@ def test_sample_frequencies_match_inside_probabilities(backend):
     for row, samples in enumerate(pcfg.sample_trees(draws, [1, 2, 3])):
         trees, counts = all_trees(0, pcfg.lengths[row]), Counter(samples)
         assert set(counts) <= set(trees)
-        exact = (pcfg.inside([(row, tree) for tree in trees]) - pcfg.inside()[row]).exp()
+        exact = (pcfg.inside([(row, tree) for tree in trees])[1] - pcfg.inside()[0][row]).exp()
         found = torch.tensor([counts[tree] / draws for tree in trees])
         assert ((found - exact).abs() < 4.5 * (exact / draws).sqrt()).all()

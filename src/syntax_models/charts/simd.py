@@ -4,19 +4,26 @@ A block of rules is about ten states wide. That is too short for LLVM's loop vec
 small for a BLAS call, so the vector operations are spelt out. LLVM lowers them for any CPU.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from jaxtyping import Float
 from llvmlite import ir
-from numba import njit, types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from syntax_models.charts.jit import inlined, inner_loop
+
+# An intrinsic is called without its first argument, which a type checker cannot know.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 LANES = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
+@inlined
 def padded(size: int) -> int:
     """The least multiple of LANES that holds `size`."""
     return -(-size // LANES) * LANES
@@ -80,7 +87,7 @@ def _add_product(typing: Any, total: Any, first: Any, second: Any) -> Any:
     return _lanes(_lanes, _lanes, _lanes), build
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@inner_loop
 def add_matmul(
     out: Float[np.ndarray, "rows lanes"],
     first: Float[np.ndarray, "rows inner"],
@@ -111,7 +118,7 @@ def add_matmul(
             _store(out, row, column, total)
 
 
-@njit(nogil=True, cache=True, _nrt=False, forceinline=True)
+@inlined
 def add_rowwise_product(
     out: Float[np.ndarray, "spans lanes"],
     out_row: int,

@@ -1,5 +1,7 @@
 """The processes of a run: work that only one may do, Ctrl-C, and what they cost."""
 
+import ctypes
+import platform
 import signal
 import sys
 import threading
@@ -91,3 +93,12 @@ def peak_memory_mb() -> float:
 
     unit = 1 if sys.platform == "darwin" else 1024
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse a step's buffers. By default it returns them, and faults them in again."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # From malloc.h.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(trim_threshold, 256 << 20)
+        libc.mallopt(mmap_threshold, 32 << 20)

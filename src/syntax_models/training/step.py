@@ -9,6 +9,7 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch import Tensor
 
+from syntax_models.training.processes import keep_freed_memory
 from syntax_models.training.recipe import Recipe
 
 
@@ -41,6 +42,7 @@ class TrainingStep:
     """Forward, backward, clipping and update: `TrainingStep(model, recipe)(batch)`."""
 
     def __init__(self, model: Any, recipe: Recipe, accelerator: Accelerator | None = None) -> None:
+        keep_freed_memory()
         self._recipe = recipe
         self._accelerator = accelerator or build_accelerator()
         self._replica = self._accelerator.prepare_model(model.train())

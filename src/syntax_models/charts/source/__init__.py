@@ -1,6 +1,8 @@
 """Charts for a plain PCFG over sentences of two or more words."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -27,24 +29,29 @@ class PCFG:
     lengths: Int[np.ndarray, " sentences"]
     backend: Backend = "auto"
 
-    def inside(self, held: list[tuple[int, Tree]] | None = None) -> Float[Tensor, " items"]:
-        """log p(sentence) for each sentence, or log p(sentence, tree) for each (index, tree).
+    def inside(
+        self, held: Sequence[tuple[int, Tree]] = ()
+    ) -> tuple[Float[Tensor, " sentences"], Float[Tensor, " held"]]:
+        """log p(sentence) for each sentence, and log p(sentence, tree) for each (index, tree).
 
         A tree's probability is summed over its labels. The gradient is the outside pass.
         """
-        words, lengths, allowed = self.words, self.lengths, self._all_spans()
-        if held is not None:
-            rows = [row for row, _ in held]
-            words, lengths = words[rows], lengths[rows]
-            allowed = allowed[rows] & np.eye(*allowed.shape[1:], k=1, dtype=bool)
-            spans = [(item, i, j) for item, (_, tree) in enumerate(held) for i, _, j in tree]
-            allowed[tuple(np.array(spans).T)] = True
-        if is_compiled(self.backend, words):
-            filled = linear.fill(self.root, self.rules, words, lengths, allowed)
-            if filled.trusted:
-                return linear.LogTotal.apply(self.root, self.rules, words, filled)
-        chart = plain.fill(self.rules, words, torch.as_tensor(allowed, device=words.device))
-        return log_sum(self.root + chart[np.arange(len(words)), 0, lengths, : len(self.root)], 1)
+        count = len(self.lengths)
+        rows = [*range(count), *(row for row, _ in held)]
+        words, lengths, allowed = self.words[rows], self.lengths[rows], self._all_spans()[rows]
+        allowed[count:] &= np.eye(allowed.shape[1], allowed.shape[2], 1, dtype=bool)
+        for item, (_, tree) in enumerate(held, count):
+            for start, _, end in tree:
+                allowed[item, start, end] = True
+        filled = self._fill(words, lengths, allowed)
+        if filled is not None:
+            totals = linear.LogTotal.apply(self.root, self.rules, words, filled)
+        else:
+            chart = plain.fill(self.rules, words, torch.as_tensor(allowed, device=words.device))
+            totals = log_sum(
+                self.root + chart[np.arange(len(rows)), 0, lengths, : len(self.root)], 1
+            )
+        return totals[:count], totals[count:]
 
     def best_trees(self) -> list[Tree]:
         """The brackets of each sentence's most probable labelled tree."""
@@ -58,15 +65,26 @@ class PCFG:
         start, end = np.ogrid[: self.words.shape[1], : self.words.shape[1] + 1]
         return (start < end) & (end <= self.lengths[:, None, None])
 
+    @cached_property
+    def _probabilities(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.exp(to_host(self.root)), np.exp(to_host(self.rules.permute(1, 2, 0).flatten(1)))
+
+    def _fill(
+        self, words: Tensor, lengths: np.ndarray, allowed: np.ndarray, best: bool = False
+    ) -> linear.Filled | None:
+        """The compiled charts; None if they are not wanted, or may have underflowed."""
+        if not is_compiled(self.backend, words):
+            return None
+        filled = linear.fill(*self._probabilities, words, lengths, allowed, best)
+        return filled if filled.trusted else None
+
     @torch.no_grad()
     def _log_charts(self, best: bool) -> Float[np.ndarray, "sentences length length+1 symbols"]:
         """Right up to a factor for each word, which no choice of tree depends on."""
         allowed = self._all_spans()
-        if is_compiled(self.backend, self.words):
-            filled = linear.fill(self.root, self.rules, self.words, self.lengths, allowed, best)
-            if filled.trusted:
-                charts = filled.charts
-                return np.log(charts, out=np.full_like(charts, -np.inf), where=charts > 0)
+        if (filled := self._fill(self.words, self.lengths, allowed, best)) is not None:
+            charts = filled.charts
+            return np.log(charts, out=np.full_like(charts, -np.inf), where=charts > 0)
         spans = torch.as_tensor(allowed, device=self.words.device)
         return to_host(plain.fill(self.rules, self.words, spans, best))
 

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from numba import njit
 
-# No value here is infinite or NaN, and reordering the sums lets them be vectorised.
-_kernel = njit(nogil=True, cache=True, fastmath=True)
+from syntax_models.charts.jit import finite_inlined, finite_inner_loop, inlined, kernel
 
 
 class Problem(NamedTuple):
@@ -24,13 +22,13 @@ class Problem(NamedTuple):
     allowed: Bool[np.ndarray, "items length length+1"]
 
 
-@njit(nogil=True, cache=True, forceinline=True)
+@inlined
 def symbols_of(width: int, nonterminals: int, symbols: int) -> range:
     """Preterminals cover single words, and nonterminals anything longer."""
     return range(nonterminals, symbols) if width == 1 else range(nonterminals)
 
 
-@njit(nogil=True, cache=True, fastmath=True, _nrt=False, forceinline=True)
+@finite_inlined
 def _accumulate(out: np.ndarray, factor: float, values: np.ndarray, best: bool) -> None:
     if best:
         for index in range(len(out)):
@@ -40,7 +38,7 @@ def _accumulate(out: np.ndarray, factor: float, values: np.ndarray, best: bool) 
             out[index] += factor * values[index]
 
 
-@njit(nogil=True, cache=True, fastmath=True, _nrt=False, forceinline=True)
+@finite_inlined
 def _dot(first: np.ndarray, second: np.ndarray) -> float:
     total = 0.0
     for index in range(len(first)):
@@ -48,7 +46,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> float:
     return total
 
 
-@njit(nogil=True, cache=True, fastmath=True, _nrt=False)
+@finite_inner_loop
 def _fill(item: int, problem: Problem, best: bool, chart: np.ndarray, as_left: np.ndarray) -> None:
     length, allowed = problem.lengths[item], problem.allowed[item]
     nonterminals, symbols = len(problem.root), len(problem.rules)
@@ -70,7 +68,7 @@ def _fill(item: int, problem: Problem, best: bool, chart: np.ndarray, as_left: n
                     _accumulate(as_left[start, end], own[left], problem.rules[left], best)
 
 
-@_kernel
+@kernel
 def fill(
     items: Int[np.ndarray, " share"],
     problem: Problem,
@@ -84,7 +82,7 @@ def fill(
         _fill(item, problem, best, charts[item], as_left)
 
 
-@njit(nogil=True, cache=True, fastmath=True, _nrt=False)
+@finite_inner_loop
 def _push_down(
     item: int,
     problem: Problem,
@@ -116,7 +114,7 @@ def _push_down(
                         _accumulate(as_left_grads[start, split, row], value, own, False)
 
 
-@_kernel
+@kernel
 def outside(
     items: Int[np.ndarray, " share"],
     problem: Problem,

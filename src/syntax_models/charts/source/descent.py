@@ -2,12 +2,12 @@
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
 
+from syntax_models.charts.jit import kernel
 from syntax_models.charts.source.compiled import symbols_of
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _choose(scores: Float[np.ndarray, " options"], best: bool) -> int:
     """The highest of the log-weights, or one drawn in proportion. Overwrites them."""
     peak = 0
@@ -28,7 +28,7 @@ def _choose(scores: Float[np.ndarray, " options"], best: bool) -> int:
     return peak
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def descend(
     root: Float[np.ndarray, " nonterminals"],
     rules: Float[np.ndarray, "nonterminals symbols symbols"],

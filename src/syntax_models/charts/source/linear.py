@@ -30,24 +30,25 @@ def _costs(problem: compiled.Problem) -> np.ndarray:
 
 
 def fill(
-    root: Float[Tensor, " nonterminals"],
-    rules: Float[Tensor, "nonterminals symbols symbols"],
+    root: Float[np.ndarray, " nonterminals"],
+    rules: Float[np.ndarray, "symbols symbols*nonterminals"],
     words: Float[Tensor, "items length preterminals"],
     lengths: Int[np.ndarray, " items"],
     allowed: Bool[np.ndarray, "items length length+1"],
     best: bool = False,
 ) -> Filled:
+    """Takes the grammar as probabilities, and the words as logarithms."""
     items, length, _ = words.shape
     log_words = to_host(words)
     scales = np.nan_to_num(log_words.max(2), neginf=0.0) * (np.arange(length) < lengths[:, None])
     problem = compiled.Problem(
-        np.exp(to_host(root)),
-        np.exp(to_host(rules.permute(1, 2, 0).flatten(1))),
+        root,
+        rules,
         np.exp(log_words - scales[..., None]),
         lengths,
         allowed,
     )
-    charts = np.zeros((items, length, length + 1, rules.shape[1]))
+    charts = np.zeros((items, length, length + 1, len(rules)))
     in_threads(lambda share: compiled.fill(share, problem, best, charts), _costs(problem))
     tops = problem.root * charts[np.arange(items), 0, lengths, : len(root)]
     return Filled(problem, charts, scales, tops)

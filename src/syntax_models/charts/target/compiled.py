@@ -22,8 +22,11 @@ class CompiledInside(torch.autograd.Function):
         layout: Layout,
     ) -> Float[Tensor, " roots"]:
         log_weights, log_words = to_host(weights), to_host(words)
-        kinds = np.split(log_weights, [weights.shape[1]], axis=2)
-        blocks = [linear.pack(np.ascontiguousarray(kind)) for kind in kinds]
+        _, nonterminals, states = weights.shape
+        blocks = (
+            linear.pack(log_weights, 0, nonterminals),
+            linear.pack(log_weights, nonterminals, states),
+        )
         values, scales = np.empty((2, len(layout.root)))
 
         def work(items: np.ndarray) -> None:
@@ -56,7 +59,7 @@ class CompiledInside(torch.autograd.Function):
             # Items share links, so each thread sums into its own array.
             items, weight_grads = wanted[share], np.zeros_like(log_weights)
             rest = log_words, root_grads, weight_grads, word_grads
-            linear.outside(items[trusted[items]], layout, *blocks, *rest)
+            linear.outside(items[trusted[items]], layout, blocks[0], blocks[1], *rest)
             if not trusted[items].all():
                 logarithmic.outside(items[~trusted[items]], layout, log_weights, *rest)
             return weight_grads

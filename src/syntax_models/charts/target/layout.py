@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Int
-from numba import njit
 
+from syntax_models.charts.jit import inlined, kernel
 from syntax_models.charts.target.grammar import Grammar
 
 
@@ -57,7 +57,7 @@ def lay_out(grammar: Grammar, starts: list[list[int]], lengths: list[int]) -> La
     )
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _reach(
     link_start: np.ndarray, link_child: np.ndarray, root_start: np.ndarray, starts: np.ndarray
 ) -> tuple[np.ndarray, ...]:
@@ -95,7 +95,7 @@ def _reach(
     )
 
 
-@njit(nogil=True, cache=True, forceinline=True)
+@inlined
 def first_span(length: int, width: int) -> int:
     """Spans are numbered by width, then by start, so those of one width are adjacent."""
     return (width - 1) * (2 * length - width + 2) // 2

@@ -10,9 +10,9 @@ is ever held: the outside pass fills it again, which is cheaper than keeping it.
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
-from numba import njit
+from jaxtyping import Float, Int
 
+from syntax_models.charts.jit import inlined, inner_loop, kernel
 from syntax_models.charts.simd import add_matmul, add_rowwise_product, padded
 from syntax_models.charts.target.grammar import UNARY
 from syntax_models.charts.target.layout import Layout, first_span
@@ -21,9 +21,9 @@ from syntax_models.charts.target.layout import Layout, first_span
 class Blocks(NamedTuple):
     """The weights from nonterminals to one kind of child, zero-padded for the vector kernels."""
 
-    down: Float[np.ndarray, "links parent_lanes child_lanes"]
-    up: Float[np.ndarray, "links child_lanes parent_lanes"]
-    used: Bool[np.ndarray, " links"]
+    row: Int[np.ndarray, " links"]  # -1 where a link has no child of this kind.
+    down: Float[np.ndarray, "rows parent_lanes child_lanes"]
+    up: Float[np.ndarray, "rows child_lanes parent_lanes"]
     parents: int
     children: int
 
@@ -36,27 +36,28 @@ class Chart(NamedTuple):
     factors: Float[np.ndarray, "members slots spans lanes"]
 
 
-def pack(weights: Float[np.ndarray, "links parents children"]) -> Blocks:
-    links, parents, children = weights.shape
-    down = np.zeros((links, padded(parents), padded(children)))
-    up = np.zeros((links, padded(children), padded(parents)))
-    return Blocks(down, up, _exponentiate(weights, down, up), parents, children)
+@kernel
+def pack(weights: Float[np.ndarray, "links nonterminals states"], first: int, last: int) -> Blocks:
+    """The probabilities for the child states from `first` up to `last`."""
+    links, parents, _ = weights.shape
+    row, rows = np.full(links, -1), 0
+    for link in range(links):
+        for parent in range(parents):
+            for child in range(first, last):
+                if row[link] < 0 and weights[link, parent, child] != -np.inf:
+                    row[link], rows = rows, rows + 1
+    down = np.zeros((rows, padded(parents), padded(last - first)))
+    up = np.zeros((rows, padded(last - first), padded(parents)))
+    for link in range(links):
+        for parent in range(parents if row[link] >= 0 else 0):
+            for child in range(last - first):
+                if weights[link, parent, first + child] != -np.inf:
+                    value = np.exp(np.float64(weights[link, parent, first + child]))
+                    down[row[link], parent, child] = up[row[link], child, parent] = value
+    return Blocks(row, down, up, parents, last - first)
 
 
-@njit(nogil=True, cache=True)
-def _exponentiate(weights: np.ndarray, down: np.ndarray, up: np.ndarray) -> np.ndarray:
-    used = np.zeros(len(weights), dtype=np.bool_)
-    for link in range(weights.shape[0]):
-        for parent in range(weights.shape[1]):
-            for child in range(weights.shape[2]):
-                if weights[link, parent, child] != -np.inf:
-                    value = np.exp(weights[link, parent, child])
-                    down[link, parent, child] = up[link, child, parent] = value
-                    used[link] = True
-    return used
-
-
-@njit(nogil=True, cache=True)
+@kernel
 def _empty_chart(item: int, layout: Layout, to_words: Blocks) -> Chart:
     length = layout.lengths[item]
     members = layout.member_start[item + 1] - layout.member_start[item]
@@ -68,7 +69,7 @@ def _empty_chart(item: int, layout: Layout, to_words: Blocks) -> Chart:
     )
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@inner_loop
 def _seed(item: int, layout: Layout, words: np.ndarray, chart: Chart) -> float:
     """Enter the words and phrases. Each position is divided by its best score, so that rare
     words cause no underflow; the log of the product of those scores is returned."""
@@ -102,7 +103,7 @@ def _seed(item: int, layout: Layout, words: np.ndarray, chart: Chart) -> float:
     return scale
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@inner_loop
 def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: Chart) -> None:
     length, base = layout.lengths[item], layout.member_start[item]
     for width in range(1, length + 1):
@@ -125,14 +126,19 @@ def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: 
                     if unary != (slot == UNARY):
                         continue
                     out = own[low:high] if unary else factors[slot, low:high]
-                    if to_spans.used[link]:
+                    if to_spans.row[link] >= 0:
                         below = chart.spans[child, low:high]
-                        add_matmul(out, below, to_spans.up[link], to_spans.children)
-                    if width == 1 and to_words.used[link]:
-                        add_matmul(out, chart.words[child], to_words.up[link], to_words.children)
+                        add_matmul(out, below, to_spans.up[to_spans.row[link]], to_spans.children)
+                    if width == 1 and to_words.row[link] >= 0:
+                        add_matmul(
+                            out,
+                            chart.words[child],
+                            to_words.up[to_words.row[link]],
+                            to_words.children,
+                        )
 
 
-@njit(nogil=True, cache=True, _nrt=False)
+@inner_loop
 def _push_down(
     item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: Chart, grads: Chart
 ) -> None:
@@ -151,11 +157,16 @@ def _push_down(
                     if unary != (slot == UNARY):
                         continue
                     above = own[low:high] if unary else factors[slot, low:high]
-                    if to_spans.used[link]:
+                    if to_spans.row[link] >= 0:
                         out = grads.spans[child, low:high]
-                        add_matmul(out, above, to_spans.down[link], to_spans.parents)
-                    if width == 1 and to_words.used[link]:
-                        add_matmul(grads.words[child], above, to_words.down[link], to_words.parents)
+                        add_matmul(out, above, to_spans.down[to_spans.row[link]], to_spans.parents)
+                    if width == 1 and to_words.row[link] >= 0:
+                        add_matmul(
+                            grads.words[child],
+                            above,
+                            to_words.down[to_words.row[link]],
+                            to_words.parents,
+                        )
             for term in range(layout.terms):
                 left, right = chart.factors[member, 2 * term], chart.factors[member, 2 * term + 1]
                 to_left, to_right = factors[2 * term], factors[2 * term + 1]
@@ -166,7 +177,7 @@ def _push_down(
                     add_rowwise_product(to_right, second, own, low, left, first, high - low)
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def inside(
     items: Int[np.ndarray, " share"],
     layout: Layout,
@@ -186,7 +197,7 @@ def inside(
             scales[root] = scale
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def outside(
     items: Int[np.ndarray, " share"],
     layout: Layout,
@@ -207,7 +218,7 @@ def outside(
             member = layout.root[root] - base
             grads.spans[member, -1, 0] += root_grads[root] / chart.spans[member, -1, 0]
         _push_down(item, layout, to_spans, to_words, chart, grads)
-        span_sums, word_sums = np.empty_like(to_spans.down[0]), np.empty_like(to_words.down[0])
+        span_sums, word_sums = np.empty(to_spans.down.shape[1:]), np.empty(to_words.down.shape[1:])
         for member in range(len(chart.spans)):
             for use in range(layout.use_start[base + member], layout.use_start[base + member + 1]):
                 link, child, slot = layout.link[use], layout.child[use] - base, layout.slot[use]
@@ -223,7 +234,7 @@ def outside(
                     word_grads[base + member, position, state] = count
 
 
-@njit(nogil=True, cache=True, _nrt=False, forceinline=True)
+@inlined
 def _count(
     counts: np.ndarray,
     offset: int,
@@ -234,10 +245,10 @@ def _count(
     sums: np.ndarray,
 ) -> None:
     """counts[link] += weight ⊙ Σ_span above[span] ⊗ below[span]."""
-    if blocks.used[link]:
+    if blocks.row[link] >= 0:
         sums.fill(0.0)
         add_matmul(sums, above.T, below, len(below))
         for parent in range(blocks.parents):
             for child in range(blocks.children):
-                count = sums[parent, child] * blocks.down[link, parent, child]
+                count = sums[parent, child] * blocks.down[blocks.row[link], parent, child]
                 counts[link, parent, offset + child] += count

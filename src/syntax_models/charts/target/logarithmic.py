@@ -5,13 +5,13 @@ The recurrences are those of `linear`, with an exponential for each product.
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
 
+from syntax_models.charts.jit import inlined, kernel
 from syntax_models.charts.target.grammar import UNARY
 from syntax_models.charts.target.layout import Layout, first_span
 
 
-@njit(nogil=True, cache=True, forceinline=True)
+@inlined
 def _add(first: float, second: float, best: bool) -> float:
     high, low = max(first, second), min(first, second)
     if best or not low > high - 40.0:  # Past 40 nats the smaller is below float64's last digit.
@@ -19,7 +19,7 @@ def _add(first: float, second: float, best: bool) -> float:
     return high + np.log1p(np.exp(low - high))
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def fill(
     item: int,
     layout: Layout,
@@ -73,7 +73,7 @@ def fill(
     return chart, factors
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def outside(
     items: Int[np.ndarray, " share"],
     layout: Layout,
@@ -130,7 +130,7 @@ def outside(
                     word_grads[base + member, position, state - nonterminals] = count
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _share_among_splits(
     length: int,
     start: int,

@@ -1,4 +1,4 @@
-"""The inside pass in plain torch, on logarithms, for any device. Autograd gives the outside pass."""
+"""The inside pass in plain torch, on logarithms, for any device. Autograd gives the outside."""
 
 import numpy as np
 import torch

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
-from numba import njit
 
 from syntax_models.charts.backend import to_host
+from syntax_models.charts.jit import kernel
 from syntax_models.charts.target.grammar import Grammar
 from syntax_models.charts.threads import in_threads
 
@@ -52,7 +52,7 @@ def sample(
     return yields
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _choose(
     weights: np.ndarray, slots: np.ndarray, first: int, last: int, state: int, right_of: int
 ) -> tuple[int, int]:
@@ -70,7 +70,7 @@ def _choose(
     return chosen  # Rounding left a sliver; it goes to the last possible child.
 
 
-@njit(nogil=True, cache=True)
+@kernel
 def _draw(
     weights: np.ndarray,
     link_start: np.ndarray,

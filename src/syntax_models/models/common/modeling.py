@@ -39,6 +39,9 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
         self.generation_config = GenerationConfig(**asdict(self.generation_settings()))
 
     def _init_weights(self, module: nn.Module) -> None:
+        if initialise := getattr(module, "initialise", None):
+            initialise()
+            return
         for parameter in module.parameters(recurse=False):
             if parameter.dim() > 1:
                 init.xavier_uniform_(parameter)

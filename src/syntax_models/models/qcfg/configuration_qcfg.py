@@ -1,4 +1,4 @@
-"""The Neural QCFG's settings. The defaults are the paper's SCAN model; docs/qcfg.md explains each."""
+"""The Neural QCFG's settings; see docs/qcfg.md. The defaults are the paper's SCAN model."""
 
 from typing import Any, Literal
 

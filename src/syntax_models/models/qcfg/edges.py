@@ -16,7 +16,7 @@ PATHS = 1 << 5  # Only the first four steps are told apart.
 
 @dataclass(frozen=True)
 class Edges:
-    """An edge joins a parent node to a node that its rules may use, as a left, right or only child."""
+    """An edge joins a node to one that its rules may use, as a left, right or only child."""
 
     parent: Int[np.ndarray, " edges"]
     child: Int[np.ndarray, " edges"]

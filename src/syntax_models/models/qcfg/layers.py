@@ -1,24 +1,87 @@
-"""The residual network behind every score of the QCFG."""
+"""The residual network behind every score of the QCFG, where most of a step's time goes."""
 
+from typing import Any
+
+import torch
 from jaxtyping import Float
 from torch import Tensor, nn
+from transformers import initialization as init
 
 
 class ResidualMLP(nn.Module):
     """A linear layer, then blocks of x + ReLU(V ReLU(U x + c) + d)."""
 
-    def __init__(self, size: int, blocks: int, dropout: float = 0.0) -> None:
+    def __init__(self, size: int, blocks: int) -> None:
         super().__init__()
         self.first = nn.Linear(size, size)
-        self.inner = nn.ModuleList(nn.Linear(size, size) for _ in range(blocks))
-        self.outer = nn.ModuleList(nn.Linear(size, size) for _ in range(blocks))
-        self.dropout = dropout
+        self.weights = nn.Parameter(torch.empty(2 * blocks, size, size))  # U, V, U, V, ...
+        self.biases = nn.Parameter(torch.empty(2 * blocks, size))
 
-    def forward(self, values: Float[Tensor, "*rows size"]) -> Float[Tensor, "*rows size"]:
-        shape = values.shape
-        if self.training and self.dropout:
-            values = nn.functional.dropout(values, self.dropout)
-        values = self.first(values.reshape(-1, shape[-1]))
-        for inner, outer in zip(self.inner, self.outer, strict=True):
-            values = values + outer(inner(values).relu_()).relu_()
-        return values.view(shape)
+    def initialise(self) -> None:
+        bound = (3 / self.first.in_features) ** 0.5  # Xavier's, for each square matrix.
+        init.uniform_(self.weights, -bound, bound)
+        init.zeros_(self.biases)
+
+    def forward(self, values: Float[Tensor, "rows size"]) -> Float[Tensor, "rows size"]:
+        return self._blocks(self.first(values))
+
+    def of_sums(
+        self, *groups: tuple[Float[Tensor, "nodes size"], Float[Tensor, "states size"]]
+    ) -> Float[Tensor, "rows size"]:
+        """The network on node + state, for every pair in each group, node by node.
+
+        The first layer is linear, so it is applied before the pairs are formed.
+        """
+        parts = [part for group in groups for part in group]
+        mapped = nn.functional.linear(torch.cat(parts), self.first.weight)
+        parts = list(mapped.split([len(part) for part in parts]))
+        sums = [
+            (nodes[:, None] + (states + self.first.bias.to(states.dtype))).flatten(0, 1)
+            for nodes, states in zip(parts[::2], parts[1::2], strict=True)
+        ]
+        return self._blocks(torch.cat(sums) if len(sums) > 1 else sums[0])
+
+    def _blocks(self, values: Float[Tensor, "rows size"]) -> Float[Tensor, "rows size"]:
+        if not len(self.weights):
+            return values
+        # Under autocast the first layer has chosen the precision.
+        return _Blocks.apply(values, self.weights.to(values.dtype), self.biases.to(values.dtype))
+
+
+class _Blocks(torch.autograd.Function):
+    """The blocks, with a backward pass that leaves out the last rows if they have no gradient.
+
+    The nodes of baseline trees come last, and only need their forward pass.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, values: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
+        kept = []
+        for inner in range(0, len(weights), 2):
+            hidden = torch.addmm(biases[inner], values, weights[inner]).relu_()
+            update = torch.addmm(biases[inner + 1], hidden, weights[inner + 1]).relu_()
+            kept += [values, hidden, update] if any(ctx.needs_input_grad) else []
+            values = values + update
+        ctx.save_for_backward(weights, *kept)
+        return values
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        weights, *kept = ctx.saved_tensors
+        live = grad.abs().sum(1).nonzero()
+        rows = int(live[-1]) + 1 if len(live) else 0
+        value_grads = grad.clone(memory_format=torch.contiguous_format)
+        weight_grads, bias_grads = torch.empty_like(weights), weights.new_empty(weights.shape[:2])
+        grad = value_grads[:rows]
+        for inner in range(len(weights) - 2, -1, -2):
+            values, hidden, update = (kept.pop(-place)[:rows] for place in (3, 2, 1))
+            outer_grad = torch.ops.aten.threshold_backward(grad, update, 0)
+            inner_grad = torch.ops.aten.threshold_backward(
+                outer_grad @ weights[inner + 1].T, hidden, 0
+            )
+            for layer, below, above in (inner, values, inner_grad), (inner + 1, hidden, outer_grad):
+                torch.mm(below.T, above, out=weight_grads[layer])
+                torch.sum(above, 0, out=bias_grads[layer])
+            grad.addmm_(inner_grad, weights[inner].T)
+        return value_grads, weight_grads, bias_grads

@@ -1,6 +1,5 @@
 """The Neural QCFG of Kim (2021): a source parser, a tree encoder and a target grammar."""
 
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +19,7 @@ from syntax_models.models.qcfg.derivation import Constituent, Derivation
 from syntax_models.models.qcfg.edges import find_edges
 from syntax_models.models.qcfg.forest import Forest
 from syntax_models.models.qcfg.generation_qcfg import QCFGGenerationSettings, decode
-from syntax_models.models.qcfg.objective import advantages, mean_reward
+from syntax_models.models.qcfg.objective import mean_reward, parser_objective
 from syntax_models.models.qcfg.rules import Rules
 from syntax_models.models.qcfg.source_parser import SourceParser
 from syntax_models.models.qcfg.sources import Column, Source, Words, read_sources, read_targets
@@ -68,15 +67,15 @@ class QCFGForConditionalGeneration(SyntaxModel):
         )
         targets = read_targets(self.config, labels)
         if self.training:
-            scores, parser_objective = self._sampled_scores(sources, targets)
+            scores, parser_part = self._sampled_scores(sources, targets)
         else:
             trees = {row: [tree] for row, tree in self._best_trees(sources).items()}
-            scores, parser_objective = self._scores(sources, targets, trees, 1)[:, 0], 0.0
-        total = scores.masked_fill(scores.isneginf(), 0.0).sum() + parser_objective
+            scores, parser_part = self._scores(sources, targets, trees)[:, 0], 0.0
+        total = scores.masked_fill(scores.isneginf(), 0.0).sum() + parser_part
         return LikelihoodOutput(loss=-total / max(1, len(sources)), log_likelihood=scores.detach())
 
     @torch.no_grad()
-    def generate(  # type: ignore[override]
+    def generate(
         self,
         input_ids: Column,
         attention_mask: Column | None = None,
@@ -167,23 +166,21 @@ class QCFGForConditionalGeneration(SyntaxModel):
         }
 
     def _scores(
-        self, sources: list[Source], targets: list[Words], trees: dict[int, list[Tree]], count: int
-    ) -> Float[Tensor, "batch count"]:
-        """log p(target | tree) for `count` trees of each given row; -inf for the other rows."""
-        scores = at_least_float32(self.rules.start.weight).new_full(
-            (len(sources), count), -torch.inf
-        )
+        self, sources: list[Source], targets: list[Words], trees: dict[int, list[Tree]]
+    ) -> Float[Tensor, "batch trees"]:
+        """log p(target | tree) for as many trees of each given row; -inf for the other rows."""
+        count = max(map(len, trees.values()), default=1)
+        like = at_least_float32(self.rules.start.weight)
+        scores = like.new_full((len(sources), count), -torch.inf)
+        rows = [row for row in trees if targets[row]]
+        if not rows:
+            return scores + 0 * like.sum()  # So that the loss can still be differentiated.
         forest = self._forest(sources)
-        roots = {
-            row: [forest.add_root(row, tree) for tree in trees[row]]
-            for row in trees
-            if targets[row]
-        }
-        if not roots:
-            return scores.requires_grad_(torch.is_grad_enabled()).clone()
-        found = self.grammar(forest).score([(targets[row], roots[row]) for row in roots])
-        index = torch.tensor(list(roots), device=scores.device)
-        return scores.index_copy(0, index, found.view(-1, count))
+        # All first trees, then all second trees: the nodes that only a baseline has come last.
+        roots = [[forest.add_root(row, trees[row][rank]) for row in rows] for rank in range(count)]
+        queries = [(targets[row], list(own)) for row, *own in zip(rows, *roots, strict=True)]
+        found = self.grammar(forest).score(queries).view(-1, count)
+        return scores.index_copy(0, torch.tensor(rows, device=scores.device), found)
 
     def _sampled_scores(
         self, sources: list[Source], targets: list[Words]
@@ -191,36 +188,20 @@ class QCFGForConditionalGeneration(SyntaxModel):
         """Each pair's mean score over sampled trees, and the parser's part of the objective."""
         count, seed = self.config.tree_samples, int(torch.randint(2**31, ()))
         trees = {
-            row: [source.tree] * count
+            row: [source.tree] * max(count, 2)
             for row, source in enumerate(sources)
             if source.words and source.tree is not None
         }
         latent = [row for row, source in enumerate(sources) if source.tree is None]
         if not latent:
-            return mean_reward(self._scores(sources, targets, trees, count)), 0.0
+            return mean_reward(self._scores(sources, targets, trees)[:, :count]), 0.0
         pcfg = self.parser([sources[row].words for row in latent])
         samples = pcfg.sample_trees(count, [sources[row].seed(seed) for row in latent])
-        scores = self._scores(
-            sources, targets, trees | dict(zip(latent, samples, strict=True)), count
-        )
-
-        rewards = scores.detach()
-        if count == 1:  # The paper's baseline is the best tree's reward.
-            best = zip(latent, pcfg.best_trees(), samples, strict=True)
-            others = {row: [tree] for row, tree, drawn in best if [tree] != drawn}
-            with torch.no_grad():
-                baseline = rewards.clone()
-                baseline[list(others)] = self._scores(sources, targets, others, 1)[list(others)]
-            rewards = torch.cat([rewards, baseline], 1)
-        weights: dict[tuple[int, Tree], float] = defaultdict(float)
-        for index, row in enumerate(advantages(rewards[latent])[:, :count].tolist()):
-            for tree, advantage in zip(samples[index], row, strict=True):
-                weights[index, tree] += advantage / count
-        held = [key for key, weight in weights.items() if abs(weight) > 1e-6]
-        log_sources = pcfg.inside()
-        objective = log_sources.sum()
-        if held:
-            log_trees = pcfg.inside(held) - log_sources[[index for index, _ in held]]
-            surrogate = (log_trees * log_trees.new_tensor([weights[key] for key in held])).sum()
-            objective = objective + surrogate - surrogate.detach()
-        return mean_reward(scores), objective
+        trees |= zip(latent, samples, strict=True)
+        if count == 1:  # With no other sample to compare with, the baseline is the best tree.
+            trees |= {
+                row: [*trees[row], best]
+                for row, best in zip(latent, pcfg.best_trees(), strict=True)
+            }
+        scores = self._scores(sources, targets, trees)
+        return mean_reward(scores[:, :count]), parser_objective(pcfg, samples, scores[latent])

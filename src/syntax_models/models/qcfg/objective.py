@@ -4,9 +4,13 @@ The grammar's gradient is exact for each sampled tree. The parser's is REINFORCE
 probability of the tree's brackets, which is summed over labels and so less noisy.
 """
 
+from collections import defaultdict
+
 import torch
 from jaxtyping import Bool, Float
 from torch import Tensor
+
+from syntax_models.charts.source import PCFG, Tree
 
 # A tree that cannot derive the target has no finite reward. It gets this much less than the
 # worst tree that can.
@@ -28,3 +32,18 @@ def advantages(rewards: Float[Tensor, "batch trees"]) -> Float[Tensor, "batch tr
     rewards = torch.where(failed, worst - FAILURE_PENALTY, rewards)
     trees = rewards.shape[1]
     return (rewards - rewards.mean(1, keepdim=True)) * trees / (trees - 1)
+
+
+def parser_objective(
+    pcfg: PCFG, samples: list[list[Tree]], rewards: Float[Tensor, "sentences trees"]
+) -> Float[Tensor, ""]:
+    """Σ log p(x), carrying the REINFORCE gradient too. Rewards past the samples' are baselines."""
+    weights: dict[tuple[int, Tree], float] = defaultdict(float)
+    for row, (trees, gains) in enumerate(zip(samples, advantages(rewards).tolist(), strict=True)):
+        for tree, gain in zip(trees, gains, strict=False):
+            weights[row, tree] += gain / len(trees)
+    held = [key for key, weight in weights.items() if abs(weight) > 1e-6]
+    sentences, joint = pcfg.inside(held)
+    posteriors = joint - sentences[[row for row, _ in held]]
+    surrogate = (posteriors * joint.new_tensor([weights[key] for key in held])).sum()
+    return sentences.sum() + surrogate - surrogate.detach()

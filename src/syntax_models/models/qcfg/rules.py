@@ -5,6 +5,8 @@ The score is a sum over the two children, so it is computed for each child alone
 the edges that the constraint allows.
 """
 
+from typing import Any
+
 import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
@@ -33,6 +35,10 @@ def _spread(scores: Tensor, present: Bool[np.ndarray, " rows"]) -> Tensor:
     )
 
 
+# The symbols of one kind: each is the sum of a node's vector and a state's.
+Symbols = tuple[Float[Tensor, "nodes size"], Float[Tensor, "states size"]]
+
+
 class Rules(nn.Module):
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
@@ -41,17 +47,18 @@ class Rules(nn.Module):
         counts = config.nonterminals, config.preterminals
 
         def mlp() -> ResidualMLP:
-            return ResidualMLP(size, config.residual_blocks, config.dropout)
+            return ResidualMLP(size, config.residual_blocks)
 
         # Each list has an entry for nonterminals, then one for preterminals.
         self.states = nn.ParameterList(torch.empty(count, size) for count in counts)
         self.node_networks = nn.ModuleList(mlp() for _ in counts)
-        self.paths = nn.ModuleList(
-            nn.Embedding(PATHS, count * self.roles * size) for count in counts if config.path_scores
+        self.paths = nn.ParameterList(
+            torch.empty(PATHS, count * self.roles * size) for count in counts if config.path_scores
         )
+        self.dropout = nn.Dropout(config.dropout)
         self.start = nn.Linear(size, 1, bias=False)
         self.as_parent = mlp()
-        self.as_child = nn.ModuleList(mlp() for _ in range(self.roles))
+        self.as_child: Any = nn.ModuleList(mlp() for _ in range(self.roles))
         self.as_emitter = mlp()
         self.words = nn.Linear(size, config.target_vocab_size)
 
@@ -61,7 +68,7 @@ class Rules(nn.Module):
         """The grammar, and the log-probability of each word under each emitting preterminal."""
         rows = edges.nonterminal_row, edges.preterminal_row
         symbols = [
-            network(_rows(nodes, np.flatnonzero(row >= 0)))[:, None] + states
+            (self.dropout(network(_rows(nodes, np.flatnonzero(row >= 0)))), states)
             for network, row, states in zip(self.node_networks, rows, self.states, strict=True)
         ]
         forbidden = torch.as_tensor(self._forbidden(forest, edges), device=nodes.device)
@@ -73,38 +80,44 @@ class Rules(nn.Module):
             slot=np.concatenate([edges.slots.ravel(), np.full_like(edges.start, UNARY)]),
             nodes=len(forest) + len(forest.roots),
         )
-        emitters = symbols[1][:, :-1] if self.config.copy else symbols[1]
+        return grammar.normalised(), self._emissions(*symbols[1])
+
+    def _emissions(
+        self, nodes: Tensor, states: Tensor
+    ) -> Float[Tensor, "rows emitters vocabulary"]:
+        emitters = self.as_emitter.of_sums((nodes, states[:-1] if self.config.copy else states))
         reserved = torch.tensor([PAD, BOS, EOS], device=nodes.device)
         bias = self.words.bias.index_fill(0, reserved, -torch.inf)
-        logits = nn.functional.linear(self.as_emitter(emitters), self.words.weight, bias)
-        return grammar.normalised(), at_least_float32(logits).log_softmax(2)
+        logits = nn.functional.linear(self.dropout(emitters), self.words.weight, bias)
+        return at_least_float32(logits).log_softmax(1).unflatten(0, (len(nodes), -1))
 
     def _rule_scores(
-        self, symbols: list[Float[Tensor, "rows states size"]], edges: Edges
+        self, symbols: list[Symbols], edges: Edges
     ) -> Float[Tensor, "links nonterminals states"]:
-        parents = self.as_parent(symbols[0])
-        flat = [kind.flatten(0, 1) for kind in symbols]
-        every = torch.cat(flat)
-        children = torch.stack([network(every) for network in self.as_child], 1)
+        parents = self.as_parent.of_sums(symbols[0]).unflatten(0, (len(symbols[0][0]), -1))
+        # Preterminals go first, so that the rows of baseline trees stay last.
+        children = torch.stack([network.of_sums(*symbols[::-1]) for network in self.as_child], 1)
+        sizes = [len(nodes) * len(states) for nodes, states in symbols[::-1]]
         rows, scores = (edges.nonterminal_row, edges.preterminal_row), []
-        for kind, vectors in enumerate(children.split([len(part) for part in flat])):
+        for kind, vectors in enumerate(children.split(sizes)[::-1]):
             row = rows[kind][edges.child]
             present = row >= 0
-            below = _rows(vectors.view(len(symbols[kind]), -1), row[present])
+            below = _rows(vectors.view(len(symbols[kind][0]), -1), row[present])
             if self.paths:
-                below = below + _rows(self.paths[kind].weight, edges.path[present])
+                below = below + _rows(self.paths[kind], edges.path[present])
             above = _rows(parents, edges.nonterminal_row[edges.parent[present]])
             below = below.unflatten(1, (-1, above.shape[2]))
             scores.append(_spread(above @ below.mT, present))
         return torch.cat(scores, 2).unflatten(2, (-1, self.roles)).permute(0, 3, 1, 2).flatten(0, 1)
 
     def _start_scores(
-        self, symbols: list[Float[Tensor, "rows states size"]], edges: Edges
+        self, symbols: list[Symbols], edges: Edges
     ) -> Float[Tensor, "starts nonterminals states"]:
-        scores = []
-        for kind, row in zip(symbols, (edges.nonterminal_row, edges.preterminal_row), strict=True):
+        rows, scores = (edges.nonterminal_row, edges.preterminal_row), []
+        for (nodes, states), row in zip(symbols, rows, strict=True):
             row = row[edges.start_child]
-            scores.append(_spread(self.start(_rows(kind, row[row >= 0]))[..., 0], row >= 0))
+            pairs = _rows(self.start(nodes), row[row >= 0]) + self.start(states).T
+            scores.append(_spread(pairs, row >= 0))
         unused = (0, 0, 0, self.config.nonterminals - 1)
         return nn.functional.pad(torch.cat(scores, 1)[:, None], unused, value=-torch.inf)
 

@@ -27,10 +27,10 @@ class TargetGrammar:
 
     def score(self, queries: list[Query]) -> Float[Tensor, " roots"]:
         """log p(target | tree), summed over derivations, for each root of each query."""
-        return chart.inside(self.grammar, *self._charts(queries))
+        return chart.inside(self.grammar, *self.charts(queries))
 
     def best_derivations(self, queries: list[Query]) -> list[list[chart.Step] | None]:
-        return chart.viterbi(self.grammar, *self._charts(queries))
+        return chart.viterbi(self.grammar, *self.charts(queries))
 
     def sample(
         self, roots: list[int], seeds: list[int], count: int, max_length: int
@@ -38,7 +38,7 @@ class TargetGrammar:
         starts = [self.forest.start_of(root) for root in roots]
         return chart.sample(self.grammar, self._lexicon(), starts, seeds, count, max_length)
 
-    def _charts(
+    def charts(
         self, queries: list[Query]
     ) -> tuple[Float[Tensor, "members length preterminals"], chart.Layout]:
         targets = [target for target, _ in queries]

@@ -56,5 +56,5 @@ class TreeEncoder(nn.Module):
             packed = pack_padded_sequence(vectors, lengths, batch_first=True, enforce_sorted=False)
             vectors, _ = pad_packed_sequence(self.bilstm(packed)[0], batch_first=True)
             vectors = self.projection(self.dropout(vectors))
-        index = [rows[row] * max(lengths) + position for row, position in places]
-        return vectors.flatten(0, 1).index_select(0, torch.tensor(index, device=vectors.device))
+        flat = [rows[row] * max(lengths) + position for row, position in places]
+        return vectors.flatten(0, 1).index_select(0, torch.tensor(flat, device=vectors.device))

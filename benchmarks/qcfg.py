@@ -1,0 +1,55 @@
+"""A whole training step, and generation, at the paper's SCAN size."""
+
+import random
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from benchmarks.timing import matmul_gflops, seconds
+from syntax_models.data.catalog import load_split
+from syntax_models.data.pairs import Pair
+from syntax_models.training.recipe_builder import load_recipe
+from syntax_models.training.registry import TASKS
+from syntax_models.training.step import TrainingStep
+
+
+class Trainee:
+    """A fresh model from a recipe, with the step that `train` takes."""
+
+    def __init__(self, recipe_name: str, pairs: Sequence[Pair], **overrides: Any) -> None:
+        self.recipe = recipe = load_recipe(recipe_name, overrides)
+        self.task = task = TASKS[recipe.model["type"]]
+        self.tokenizer = task.build_tokenizer(pairs, recipe)
+        self.model = task.model_class(task.build_config(self.tokenizer, recipe))
+        self.examples = task.encode(self.tokenizer, pairs)
+        self.model.observe_training_data(self.examples)
+        self._step = TrainingStep(self.model, recipe)
+
+    def batch(self, size: int) -> dict[str, Any]:
+        return self.task.collate(random.sample(self.examples, size))
+
+    def examples_a_second(self, steps: int) -> float:
+        """Over the first steps of training, when sampled trees differ most and cost most."""
+        size = self.recipe.batch_size
+        self._step(self.batch(size))
+        start = time.perf_counter()
+        for _ in range(steps):
+            self._step(self.batch(size))
+        return steps * size / (time.perf_counter() - start)
+
+
+def step_report(name: str, trainee: Trainee, steps: int) -> str:
+    speed, gflops = trainee.examples_a_second(steps), matmul_gflops()
+    return (
+        f"training step, {name}: {speed:.1f} examples a second at {gflops:.0f} GFLOP/s: "
+        f"{speed / gflops:.3f} for each GFLOP/s"
+    )
+
+
+def run() -> Iterator[str]:
+    trainee = Trainee("qcfg/scan-simple-paper", load_split("scan-simple", "train") or [])
+    yield step_report("paper's SCAN size", trainee, 200)
+    model, batch = trainee.model.eval(), trainee.batch(32)
+    for count in (10, 1000):
+        taken = seconds(lambda count=count: model.generate(**batch, num_samples=count), 3)
+        yield f"generation after those steps, {count:,} samples: {32 / taken:.1f} sentences a second"
