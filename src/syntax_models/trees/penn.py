@@ -1,0 +1,177 @@
+"""Penn-style bracketed trees, read in one pass into one clean form.
+
+nltk's reader is not used here: it accepts a tag with no word, and knows no line numbers.
+"""
+
+import re
+import sys
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from syntax_models.errors import InputError
+
+ROOT = "ROOT"
+ROOT_LABELS = frozenset({ROOT, "TOP", "S1", "VROOT", ""})
+MAX_DEPTH = 500
+
+# Traces, and the markup that treebanks keep for turns, utterance ends and disfluencies.
+_NOT_TEXT = frozenset({"-NONE-", "CODE", "SU", "-DFL-"})
+_COMMENTS = ("#", ";", "*x*")
+# A tag and its word, an opening bracket and its label, or anything else. Stanford's tools write
+# one token with no-break spaces inside it, such as a fraction.
+_TOKEN = re.compile(
+    r"\(\s*([^\s()]+)\s+([^\s()]+(?:\xa0[^\s()]+)*)\s*\)|(\(\s*[^\s()]*)|(\)|[^\s()]+)"
+)
+_FUNCTION_TAGS = re.compile(r"(?<=\w|\$)[-=|].*")
+
+Fail = Callable[[int, str], InputError]
+
+
+class PennTree(NamedTuple):
+    """A clean tree on one line, under ROOT. Both fields are empty if it held only markup."""
+
+    line: int
+    words: tuple[str, ...]
+    text: str
+
+
+@lru_cache(maxsize=4096)
+def plain_label(label: str) -> str:
+    """A label without function tags and indices: NP for NP-SBJ=2. -LRB- stays whole."""
+    return label if label.startswith("-") else _FUNCTION_TAGS.sub("", label)
+
+
+def escape_word(word: str) -> str:
+    """A word that can stand in a tree: round brackets written as the Treebank writes them."""
+    return word.replace("(", "-LRB-").replace(")", "-RRB-")
+
+
+def read_trees(lines: Iterable[tuple[int, str]], fail: Fail) -> Iterator[PennTree]:
+    """Stream the trees in numbered lines, however they are laid out. `fail` makes the errors."""
+    stack: list[_Node] = []
+    words: list[str] = []
+    for number, line in lines:
+        if not stack and line.lstrip().startswith(_COMMENTS):
+            continue
+        if not line.isascii():
+            line = unicodedata.normalize("NFC", line).strip("\u200b")
+        for tag, word, opening, other in _TOKEN.findall(line):
+            if opening:
+                stack.append(_open(opening[1:].lstrip(), number, stack, fail))
+                continue
+            if tag:
+                start, text = number, _leaf(tag, word, words)
+            elif not stack:
+                raise fail(number, _outside(other))
+            elif other == ")":
+                node = stack.pop()
+                start, text = node.line, node.close(words, fail)
+            else:
+                stack[-1].take(other, number, fail)
+                continue
+            if not stack:
+                rooted = not text or text.startswith(f"({ROOT} (")
+                yield PennTree(start, tuple(words), text if rooted else f"({ROOT} {text})")
+                words.clear()
+            elif text:
+                stack[-1].children.append(text)
+            else:
+                stack[-1].pruned = True
+    if stack:
+        raise fail(stack[0].line, "the tree that starts here is not closed: a ')' is missing.")
+
+
+def read_tree(text: str) -> PennTree:
+    """The one tree in a string."""
+    trees = list(read_trees([(1, text)], lambda _, cause: InputError(cause)))
+    if len(trees) != 1:
+        raise InputError(f"expected one tree, and found {len(trees)}.")
+    return trees[0]
+
+
+class _Node:
+    """An open bracket. Its children are already clean text."""
+
+    __slots__ = ("children", "label", "line", "pruned", "word")
+
+    def __init__(self, label: str, line: int) -> None:
+        self.label = label
+        self.line = line
+        self.children: list[str] = []
+        self.word = ""
+        self.pruned = False
+
+    def take(self, token: str, line: int, fail: Fail) -> None:
+        """A label or a word that was wrapped onto a later line than its bracket."""
+        if self.word or self.children or self.pruned:
+            raise fail(line, _untagged(token, self.label))
+        if self.label:
+            self.word = token
+        else:
+            self.label = token
+
+    def close(self, words: list[str], fail: Fail) -> str:
+        if self.word:
+            if self.children or self.pruned:
+                raise fail(self.line, _untagged(self.word, self.label))
+            return _leaf(self.label, self.word, words)
+        label, children = plain_label(self.label), self.children
+        if label in ROOT_LABELS:
+            label = ROOT
+        elif not children and not self.pruned:
+            raise fail(self.line, f"({self.label[:40]}) has no word and no children.")
+        if label in _NOT_TEXT and children:
+            del words[len(words) - sum(len(leaves(child)) for child in children) :]
+            return ""
+        if not children:
+            return ""
+        # Removing a trace can leave NP over NP alone, which no annotator wrote.
+        doubled = len(children) == 1 and (self.pruned or label == ROOT)
+        if doubled and children[0].startswith(f"({label} ("):
+            return children[0]
+        return f"({label} {' '.join(children)})"
+
+
+def leaves(tree: str) -> list[tuple[str, str]]:
+    """(tag, word) for each word of a clean tree."""
+    return re.findall(r"\(([^ ()]+) ([^ ()]+)\)", tree)
+
+
+def _open(label: str, line: int, stack: list[_Node], fail: Fail) -> _Node:
+    if len(stack) >= MAX_DEPTH:
+        raise fail(line, f"the tree is over {MAX_DEPTH} brackets deep.")
+    if stack and stack[-1].label in ROOT_LABELS and len(stack) > 1:
+        inner, outer = stack[-1], stack[-2]
+        # Only the top of a tree may be a root, or lack a label.
+        if outer.label not in ROOT_LABELS or outer.children or outer.pruned:
+            cause = f"the tree that starts here is not closed when one opens on line {inner.line}"
+            raise fail(stack[0].line, f"{cause}: a ')' or a label is missing.")
+    return _Node(label, line)
+
+
+def _leaf(tag: str, word: str, words: list[str]) -> str:
+    tag = plain_label(tag)
+    if tag in _NOT_TEXT:
+        return ""
+    if "\xa0" in word:
+        return " ".join(_leaf(tag, part, words) for part in word.split())
+    words.append(sys.intern(word))
+    return f"({tag} {word})"
+
+
+def _outside(token: str) -> str:
+    if token == ")":
+        return "a ')' closes nothing: the tree has one too many, or lacks a '('."
+    return (
+        f"{token[:40]!r} is outside any tree. Trees look like (S (NP (PRP I)) (VP (VBP run))); "
+        "`syntax-models parse` makes them from plain text."
+    )
+
+
+def _untagged(word: str, label: str) -> str:
+    return (
+        f"the word {word[:40]!r} in ({label[:40]} ...) needs a tag and a bracket of its own, "
+        "as in (NN word). A round bracket in a word is written -LRB- or -RRB-."
+    )
