@@ -10,7 +10,7 @@ is ever held: the outside pass fills it again, which is cheaper than keeping it.
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from syntax_models.charts.jit import inlined, inner_loop, kernel
 from syntax_models.charts.simd import add_matmul, add_rowwise_product, padded
@@ -31,6 +31,7 @@ class Blocks(NamedTuple):
 class Chart(NamedTuple):
     """One item's values, or the gradients with respect to them."""
 
+    needed: Bool[np.ndarray, " members"]  # The rest of `factors` is left unset.
     words: Float[np.ndarray, "members length preterminal_lanes"]
     spans: Float[np.ndarray, "members spans lanes"]
     factors: Float[np.ndarray, "members slots spans lanes"]
@@ -58,15 +59,28 @@ def pack(weights: Float[np.ndarray, "links nonterminals states"], first: int, la
 
 
 @kernel
-def _empty_chart(item: int, layout: Layout, to_words: Blocks) -> Chart:
-    length = layout.lengths[item]
-    members = layout.member_start[item + 1] - layout.member_start[item]
+def _needed(item: int, layout: Layout, root_grads: np.ndarray) -> Bool[np.ndarray, " members"]:
+    """The members with rules that lie under a root whose gradient is not zero."""
+    base = layout.member_start[item]
+    needed = np.zeros(layout.member_start[item + 1] - base, dtype=np.bool_)
+    for root in range(layout.root_start[item], layout.root_start[item + 1]):
+        needed[layout.root[root] - base] |= root_grads[root] != 0.0
+    for member in range(len(needed) - 1, -1, -1):
+        first, last = layout.use_start[base + member], layout.use_start[base + member + 1]
+        needed[member] &= first < last
+        for use in range(first, last):
+            needed[layout.child[use] - base] |= needed[member]
+    return needed
+
+
+@kernel
+def _empty_chart(length: int, needed: np.ndarray, terms: int, to_words: Blocks) -> Chart:
     spans, (_, lanes, word_lanes) = first_span(length, length + 1), to_words.down.shape
-    return Chart(
-        np.zeros((members, length, word_lanes)),
-        np.zeros((members, spans, lanes)),
-        np.zeros((members, 2 * layout.terms, spans, lanes)),
-    )
+    factors = np.empty((len(needed), 2 * terms, spans, lanes))
+    for member in np.flatnonzero(needed):
+        factors[member].fill(0.0)
+    words = np.zeros((len(needed), length, word_lanes))
+    return Chart(needed, words, np.zeros((len(needed), spans, lanes)), factors)
 
 
 @inner_loop
@@ -110,7 +124,7 @@ def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: 
         low, high = first_span(length, width), first_span(length, width + 1)
         for member in range(len(chart.spans)):
             uses = range(layout.use_start[base + member], layout.use_start[base + member + 1])
-            if len(uses) == 0:
+            if not chart.needed[member]:
                 continue
             own, factors = chart.spans[member], chart.factors[member]
             for term in range(layout.terms):
@@ -148,7 +162,7 @@ def _push_down(
         low, high = first_span(length, width), first_span(length, width + 1)
         for member in range(len(chart.spans) - 1, -1, -1):
             uses = range(layout.use_start[base + member], layout.use_start[base + member + 1])
-            if len(uses) == 0:
+            if not chart.needed[member]:
                 continue
             own, factors = grads.spans[member], grads.factors[member]
             for unary in (False, True):
@@ -188,8 +202,10 @@ def inside(
     scales: Float[np.ndarray, " roots"],
 ) -> None:
     """Write each root's probability as values · exp(scales)."""
+    every_root = np.ones(len(values))
     for item in items:
-        chart = _empty_chart(item, layout, to_words)
+        needed = _needed(item, layout, every_root)
+        chart = _empty_chart(layout.lengths[item], needed, layout.terms, to_words)
         scale = _seed(item, layout, words, chart)
         _fill(item, layout, to_spans, to_words, chart)
         for root in range(layout.root_start[item], layout.root_start[item + 1]):
@@ -210,17 +226,20 @@ def outside(
 ) -> None:
     """Add the gradients of Σ root_grads · log p: expected counts of each rule factor and word."""
     for item in items:
-        base = layout.member_start[item]
-        chart, grads = _empty_chart(item, layout, to_words), _empty_chart(item, layout, to_words)
+        base, needed = layout.member_start[item], _needed(item, layout, root_grads)
+        chart = _empty_chart(layout.lengths[item], needed, layout.terms, to_words)
+        grads = _empty_chart(layout.lengths[item], needed, layout.terms, to_words)
         _seed(item, layout, words, chart)
         _fill(item, layout, to_spans, to_words, chart)
         for root in range(layout.root_start[item], layout.root_start[item + 1]):
             member = layout.root[root] - base
-            grads.spans[member, -1, 0] += root_grads[root] / chart.spans[member, -1, 0]
+            if needed[member]:
+                grads.spans[member, -1, 0] += root_grads[root] / chart.spans[member, -1, 0]
         _push_down(item, layout, to_spans, to_words, chart, grads)
         span_sums, word_sums = np.empty(to_spans.down.shape[1:]), np.empty(to_words.down.shape[1:])
-        for member in range(len(chart.spans)):
-            for use in range(layout.use_start[base + member], layout.use_start[base + member + 1]):
+        for member in range(len(needed)):
+            uses = range(layout.use_start[base + member], layout.use_start[base + member + 1])
+            for use in uses if needed[member] else range(0):
                 link, child, slot = layout.link[use], layout.child[use] - base, layout.slot[use]
                 above = grads.spans[member] if slot == UNARY else grads.factors[member, slot]
                 _count(weight_grads, 0, to_spans, link, above, chart.spans[child], span_sums)
