@@ -59,13 +59,17 @@ def read_trees(lines: Iterable[tuple[int, str]], fail: Fail) -> Iterator[PennTre
             line = unicodedata.normalize("NFC", line).strip("\u200b")
         for tag, word, opening, other in _TOKEN.findall(line):
             if opening:
-                stack.append(_open(opening[1:].lstrip(), number, stack, fail))
+                if len(stack) >= MAX_DEPTH:
+                    raise fail(number, f"the tree is over {MAX_DEPTH} brackets deep.")
+                stack.append(_Node(opening[1:].lstrip(), number))
                 continue
             if tag:
                 start, text = number, _leaf(tag, word, words)
             elif not stack:
                 raise fail(number, _outside(other))
             elif other == ")":
+                if stack[-1].label in ROOT_LABELS and len(stack) > 1:
+                    _check_nesting(stack, fail)
                 node = stack.pop()
                 start, text = node.line, node.close(words, fail)
             else:
@@ -139,16 +143,12 @@ def leaves(tree: str) -> list[tuple[str, str]]:
     return re.findall(r"\(([^ ()]+) ([^ ()]+)\)", tree)
 
 
-def _open(label: str, line: int, stack: list[_Node], fail: Fail) -> _Node:
-    if len(stack) >= MAX_DEPTH:
-        raise fail(line, f"the tree is over {MAX_DEPTH} brackets deep.")
-    if stack and stack[-1].label in ROOT_LABELS and len(stack) > 1:
-        inner, outer = stack[-1], stack[-2]
-        # Only the top of a tree may be a root, or lack a label.
-        if outer.label not in ROOT_LABELS or outer.children or outer.pruned:
-            cause = f"the tree that starts here is not closed when one opens on line {inner.line}"
-            raise fail(stack[0].line, f"{cause}: a ')' or a label is missing.")
-    return _Node(label, line)
+def _check_nesting(stack: list[_Node], fail: Fail) -> None:
+    """Only the top of a tree may be a root, or lack a label."""
+    inner, outer = stack[-1], stack[-2]
+    if outer.label not in ROOT_LABELS or outer.children or outer.pruned:
+        cause = f"the tree that starts here is not closed when one opens on line {inner.line}"
+        raise fail(stack[0].line, f"{cause}: a ')' or a label is missing.")
 
 
 def _leaf(tag: str, word: str, words: list[str]) -> str:

@@ -1,0 +1,64 @@
+"""`syntax-models parse`: one tree out for each sentence in."""
+
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from syntax_models.cli.options import SourceColumn
+from syntax_models.cli.output import open_output
+from syntax_models.cli.rows import InputFile, Rows, Texts, counter
+from syntax_models.cli.tree_options import ParserModel
+from syntax_models.data.parser import ParseFailure, Parser
+from syntax_models.data.raw_text import tokenize
+from syntax_models.data.treebanks import Treebank, is_treebank
+from syntax_models.errors import InputError
+
+
+def parse(
+    texts: Texts = None,
+    input_file: InputFile = None,
+    output_file: Annotated[
+        Path | None, typer.Option("--output", help="Write the trees to this file.")
+    ] = None,
+    source_column: SourceColumn = None,
+    tokenized: Annotated[
+        bool, typer.Option("--tokenized", help="The text is already split into tokens.")
+    ] = False,
+    parser_model: ParserModel = None,
+) -> None:
+    """Parse English sentences with BLLIP. A treebank as --input is parsed afresh."""
+    sentences: Iterator[tuple[str, Sequence[str]]]
+    if input_file is not None and not texts and source_column is None and is_treebank(input_file):
+        treebank = Treebank(input_file)
+        inputs = [file.path for file in treebank.files]
+        sentences = ((sentence.origin, sentence.words) for sentence in treebank)
+    else:
+        rows = Rows(texts, input_file, source_column)
+        inputs, split = rows.paths, str.split if tokenized else tokenize
+        sentences = ((row.origin, split(row.text(rows.column))) for row in rows)
+    parsed = failed = 0
+    with (
+        Parser(parser_model) as parser,
+        open_output(output_file, inputs) if output_file else nullcontext(sys.stdout) as stream,
+        counter("Parsing") as advance,
+    ):
+        for origin, words in sentences:
+            tree = ""
+            try:
+                if words:
+                    tree = parser.parse(words)
+                    parsed += 1
+            except ParseFailure as failure:
+                failed += 1
+                warnings.warn(f"{origin}: left empty, since {failure}.", stacklevel=1)
+            print(tree, file=stream, flush=True)
+            advance(1)
+    if not parsed:
+        raise InputError("no sentence was parsed" if failed else "there are no sentences to parse")
+    if failed:
+        warnings.warn(f"{failed:,} of {parsed + failed:,} sentences have no tree.", stacklevel=1)

@@ -1,0 +1,123 @@
+"""Sentences from the command line or a file, and one line of results for each."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any, TextIO
+
+import typer
+from rich.console import Console
+from rich.progress import Progress, TextColumn, TimeElapsedColumn
+
+from syntax_models.cli.output import check_suffix, open_output, to_json
+from syntax_models.data.columns import choose_source
+from syntax_models.data.table_writer import RowWriter
+from syntax_models.data.tables import Row, Table, read_rows
+from syntax_models.errors import InputError
+
+STANDARD_INPUT = Path("/dev/stdin")
+
+Texts = Annotated[
+    list[str] | None, typer.Argument(metavar="TEXT", help="Sentences, each in quotes.")
+]
+InputFile = Annotated[
+    Path | None,
+    typer.Option("--input", help="A .txt file of sentences, a table, or - for standard input."),
+]
+OutputFile = Annotated[
+    Path | None,
+    typer.Option("--output", help="Write to this file, keeping the input's other columns."),
+]
+Count = Annotated[
+    int, typer.Option("-n", "--num-return-sequences", min=1, help="Results for each sentence.")
+]
+
+Write = Callable[[Row, list[dict[str, Any]]], None]
+
+
+class Rows:
+    """A command's input, streamed. `column` holds the sentences."""
+
+    def __init__(self, texts: list[str] | None, path: Path | None, column: str | None) -> None:
+        if bool(texts) == (path is not None):
+            raise InputError("give either sentences or --input FILE (- for standard input)")
+        self._texts = texts or []
+        self.table: Table | None = None
+        self.column = "source"
+        if path is None:
+            if column is not None:
+                raise InputError("--source-column needs --input")
+        elif str(path) == "-" and column is None:
+            # Plain lines need no look ahead, so answers start before the input ends.
+            self.table = Table(STANDARD_INPUT, plain=True)
+        else:
+            path = STANDARD_INPUT if str(path) == "-" else path
+            self.table = read_rows(path, source_column=column)
+            self.column = choose_source(self.table, column)
+        self.paths = [self.table.file.path] if self.table else []
+
+    def __iter__(self) -> Iterator[Row]:
+        if self.table:
+            return iter(self.table)
+        return (Row(f"sentence {n}", {self.column: text}) for n, text in enumerate(self._texts, 1))
+
+    def batches(self, size: int) -> Iterator[list[Row]]:
+        if self.paths == [STANDARD_INPUT] and sys.stdin.isatty():
+            size = 1  # Someone is typing, and waits for each answer.
+        rows = iter(self)
+        while batch := list(islice(rows, size)):
+            yield batch
+            sys.stdout.flush()
+
+    @contextmanager
+    def writer(
+        self, path: Path | None, as_json: bool, columns: list[tuple[str, int, str]]
+    ) -> Iterator[Write]:
+        """`columns` are what a table gains: each a name, a result's rank from 0, and its key."""
+        with open_output(path, self.paths) if path else nullcontext(sys.stdout) as stream:
+            if as_json:
+                yield _json_writer(stream, self.column)
+            elif path and self.table:
+                check_suffix(path, self.table)
+                yield _table_writer(stream, self.table, columns)
+            else:
+                yield lambda _, results: print(
+                    *(result["generated_text"] for result in results), sep="\t", file=stream
+                )
+
+
+def _json_writer(stream: TextIO, column: str) -> Write:
+    def write(row: Row, results: list[dict[str, Any]]) -> None:
+        record: dict[str, Any] = {"source": row.text(column), "results": results}
+        if others := {name: value for name, value in row.cells.items() if name != column}:
+            record["columns"] = others
+        print(to_json(record), file=stream)
+
+    return write
+
+
+def _table_writer(stream: TextIO, table: Table, columns: list[tuple[str, int, str]]) -> Write:
+    if table.format == "lines":
+        columns = [column for column in columns if column[2] == "generated_text"]
+    writer = RowWriter(stream, table, [name for name, _, _ in columns])
+    return lambda row, results: writer.write(
+        row, [results[rank][key] if rank < len(results) else "" for _, rank, key in columns]
+    )
+
+
+@contextmanager
+def counter(description: str) -> Iterator[Callable[[int], None]]:
+    """A running count of rows on standard error, if that is a terminal."""
+    console = Console(stderr=True)
+    columns = TextColumn(f"{description}: {{task.completed:,}} rows"), TimeElapsedColumn()
+    with Progress(
+        *columns,
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        redirect_stdout=sys.stdout.isatty(),
+    ) as progress:
+        task = progress.add_task(description, total=None)
+        yield lambda rows: progress.advance(task, rows)

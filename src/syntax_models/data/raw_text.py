@@ -1,0 +1,83 @@
+"""Ordinary English text to Treebank tokens, and back."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import Any
+
+from syntax_models.data.text import clean_text
+from syntax_models.trees.penn import escape_word
+
+_PLAIN_MARKS = str.maketrans(
+    {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2026": "...", "\u2014": "--"}
+)
+_BRACKETS = {
+    "-LRB-": "(",
+    "-RRB-": ")",
+    "-LSB-": "[",
+    "-RSB-": "]",
+    "-LCB-": "{",
+    "-RCB-": "}",
+}
+_BRACKET = re.compile("|".join(_BRACKETS), re.IGNORECASE)
+# Addresses, and names such as AT&T, are one word, though they hold marks that would split them.
+_ADDRESS = re.compile(r"(?<![^\s(\"])((?:https?://|www\.|[\w.+-]+@)[^\s()<>\"]*[\w/]|\w+&\w+)")
+_OPENING_QUOTE = re.compile(r"(?<![^\s(\"])'(?!(?:s|m|d|ll|re|ve|em|til|\d0s)\b)(?=\w)", re.I)
+_NO_SPACE_BEFORE = re.compile(r"[.,;:!?%)\]}]+|''?|n't|'(?:s|m|d|ll|re|ve)", re.IGNORECASE)
+_NO_SPACE_AFTER = {"(", "[", "{", "``", "`", "$", "#"}
+_SPLIT_WORDS = {"can not", "gon na", "wan na", "got ta", "gim me", "lem me", "'t is", "'t was"}
+
+
+def tokenize(text: str) -> list[str]:
+    """One sentence as the Treebank splits it: `don't` is `do n't`, and `(` is `-LRB-`."""
+    text = clean_text(text).translate(_PLAIN_MARKS)
+    addresses = iter(_ADDRESS.findall(text))
+    stand_in = "ADDRESS"
+    while stand_in in text:
+        stand_in += "0"
+    text = _OPENING_QUOTE.sub("` ", _ADDRESS.sub(stand_in, text))
+    split = " ".join(_treebank_tokenizer().tokenize(text))
+    return escape_word(re.sub(stand_in, lambda _: next(addresses), split)).split()
+
+
+@cache
+def _treebank_tokenizer() -> Any:
+    from nltk.tokenize import TreebankWordTokenizer  # nltk is slow to import.
+
+    return TreebankWordTokenizer()
+
+
+def detokenize(words: Sequence[str]) -> str:
+    """Treebank tokens as running text.
+
+    nltk's detokenizer is not used: it misplaces spaces beside quotes and inner full stops.
+    """
+    pieces, previous, quoted = [], "(", False
+    for word in words:
+        word = _BRACKET.sub(lambda match: _BRACKETS[match[0].upper()], word)
+        if word == '"':  # Some treebanks keep the plain mark.
+            word, quoted = "''" if quoted else "``", not quoted
+        joined = (
+            previous in _NO_SPACE_AFTER
+            or _NO_SPACE_BEFORE.fullmatch(word)
+            or f"{previous} {word}".lower() in _SPLIT_WORDS
+        )
+        pieces += ["" if joined else " ", {"``": '"', "''": '"', "`": "'"}.get(word, word)]
+        previous = word
+    return "".join(pieces)
+
+
+def capitalize(words: Sequence[str], spellings: Mapping[str, str]) -> list[str]:
+    """Respell lower-case words by `spellings`, and start the sentence with a capital."""
+    words = [spellings.get(word, "I" if word == "i" else word) for word in words]
+    first = first_word(words)
+    # `iPhone` and addresses keep their spelling.
+    if first is not None and words[first].islower() and not _ADDRESS.match(words[first]):
+        words[first] = words[first][0].upper() + words[first][1:]
+    return words
+
+
+def first_word(words: Sequence[str]) -> int | None:
+    """The place of the first token that is not punctuation."""
+    marks = (_BRACKET.fullmatch(word) or not any(map(str.isalnum, word)) for word in words)
+    return next((place for place, mark in enumerate(marks) if not mark), None)
