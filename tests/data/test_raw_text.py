@@ -1,0 +1,43 @@
+import pytest
+
+from syntax_models.data.raw_text import capitalize, detokenize, tokenize
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ('He said, "I can\'t go (yet)."', "He said , `` I ca n't go -LRB- yet -RRB- . ''"),
+        ("She cannot pay $5.50, or 20%...", "She can not pay $ 5.50 , or 20 % ..."),
+        ("It's the boys' 'fault', isn't it?!", "It 's the boys ' ` fault ' , is n't it ? !"),
+        ("AT&T mailed a.b@c.org at 5:30.", "AT&T mailed a.b@c.org at 5:30 ."),
+        ("See ADDRESS (https://x.org/?a=1).", "See ADDRESS -LRB- https://x.org/?a=1 -RRB- ."),
+        ("Mr. Müller's gonna win.", "Mr. Müller 's gon na win ."),
+        ("", ""),
+    ],
+)
+def test_text_to_tokens_and_back(text, tokens):
+    assert tokenize(text) == tokens.split()
+    assert detokenize(tokens.split()) == text
+
+
+def test_typographic_marks_are_straightened():
+    assert tokenize("\u201cI\u2019m\xa0here\u201d") == ["``", "I", "'m", "here", "''"]
+
+
+def test_a_treebanks_own_spellings():
+    assert detokenize(["say", '"', "hi", '"', "-lrb-", "now", "-rrb-"]) == 'say "hi" (now)'
+
+
+@pytest.mark.parametrize(
+    ("words", "expected"),
+    [
+        ("`` yes , i saw tom", "`` Yes , I saw Tom"),
+        ("iphone sales", "iPhone sales"),
+        ("a@b.org wrote", "a@b.org wrote"),
+        ("3 dogs", "3 dogs"),
+        ("<unk> left", "<unk> left"),
+        ("?", "?"),
+    ],
+)
+def test_capitals(words, expected):
+    assert capitalize(words.split(), {"tom": "Tom", "iphone": "iPhone"}) == expected.split()
