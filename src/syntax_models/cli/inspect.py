@@ -6,20 +6,25 @@ from typing import Annotated, Any
 
 import typer
 
+from syntax_models.cli.inspect_trees import describe_treebank
 from syntax_models.cli.options import SourceColumn, TargetColumn, TargetFile
 from syntax_models.data.delimited import SEPARATOR_NAMES
 from syntax_models.data.pairs import read_pair_file
 from syntax_models.data.summary import summarize
+from syntax_models.data.treebanks import is_treebank
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="A file of pairs, or the first of two aligned.")],
+    file: Annotated[Path, typer.Argument(help="Pairs, the first of two aligned, or trees.")],
     source_column: SourceColumn = None,
     target_column: TargetColumn = None,
     target_file: TargetFile = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what a data file is read as: its layout, its sizes and its first examples."""
+    if not (source_column or target_column or target_file) and is_treebank(file):
+        typer.echo(describe_treebank(file, as_json))
+        return
     summary = summarize(read_pair_file(file, source_column, target_column, target_file))
     typer.echo(json.dumps(summary, ensure_ascii=False) if as_json else _describe(summary))
 
