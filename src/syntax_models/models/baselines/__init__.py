@@ -1,0 +1,1 @@
+"""Models with no explicit syntax, to compare the others with."""

@@ -1,0 +1,1 @@
+"""The Syntax-Infused Variational Autoencoder; see docs/sivae.md."""

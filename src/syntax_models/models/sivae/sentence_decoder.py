@@ -1,0 +1,52 @@
+"""p(x | y, z_x). The model and its generation know a sentence decoder by this interface alone."""
+
+from typing import NamedTuple
+
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor, nn
+
+from syntax_models.models.common.lstm_layers import DecoderState, last_state
+from syntax_models.models.common.sequences import Ids, lengths_of
+from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
+
+
+class SentenceContext(NamedTuple):
+    """All that a sentence decoder may see, with one row for each sentence to score or write."""
+
+    latent: Float[Tensor, "rows latent"]
+    trees: Ids
+    tree_states: Float[Tensor, "rows symbols hidden"]
+    """The tree decoder's state before each symbol, and after the last."""
+    source: Ids | None
+    """The words that were encoded; None for a latent that no one sentence gave."""
+
+
+class SentenceDecoder(nn.Module):
+    """The paper's decoder, which sees z_x and the tree decoder's last state at every step."""
+
+    def __init__(self, config: SIVAEConfig) -> None:
+        super().__init__()
+        self.words = config.word_decoder(config.latent_size + config.tree_hidden_size)
+
+    @property
+    def embedding(self) -> nn.Embedding:
+        """The sentence encoder reads words through this too."""
+        return self.words.embedding
+
+    def forward(self, ids: Ids, context: SentenceContext) -> Float[Tensor, " rows"]:
+        """Each row's log-probability, end token included."""
+        return self.words(ids, _summary(context))[0]
+
+    def start(self, context: SentenceContext) -> DecoderState:
+        return self.words.start(_summary(context))
+
+    def step(
+        self, previous: Int[Tensor, " rows"], state: DecoderState
+    ) -> tuple[Float[Tensor, "rows ids"], DecoderState]:
+        return self.words.step(previous, state)
+
+
+def _summary(context: SentenceContext) -> Float[Tensor, "rows context"]:
+    tree = last_state(context.tree_states, lengths_of(context.trees) + 1)
+    return torch.cat([context.latent, tree], 1)

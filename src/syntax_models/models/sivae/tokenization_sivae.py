@@ -1,0 +1,134 @@
+"""SIVAE's tokenizer: words, and the symbols of trees."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from tokenizers import Tokenizer
+from transformers import BatchEncoding
+from transformers.utils import to_py_obj
+
+from syntax_models.errors import InputError
+from syntax_models.models.common.special_ids import FIRST_WORD, PAD, UNK
+from syntax_models.models.common.tokenization_sentences import SentenceTokenizer
+from syntax_models.models.common.tokenization_vocabulary import build_vocabulary, load_vocabulary
+from syntax_models.trees.linear import CLOSE, format_symbols, parse_syntax, template_symbols
+
+Syntax = str | Sequence[str]
+"""A written tree or template, with its words or without, or else its symbols."""
+UNKNOWN_LABEL = "(<unk>"
+TREE_VOCAB_FILE = "tree_vocab.json"
+
+
+class SIVAETokenizer(SentenceTokenizer):
+    """`tokenizer(texts, trees=...)` adds `tree_ids`; `decode_tree` reads them.
+
+    `templates` holds the count of each training template, commonest first.
+    """
+
+    vocab_files_names: ClassVar[dict[str, str]] = {
+        **SentenceTokenizer.vocab_files_names,
+        "tree_vocab_file": TREE_VOCAB_FILE,
+    }
+
+    def __init__(
+        self,
+        *args: Any,
+        tree_vocab_file: Tokenizer | str | PathLike[str] | None = None,
+        template_counts: Mapping[str, int] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._trees = load_vocabulary(tree_vocab_file, TREE_VOCAB_FILE)
+        self._symbol_ids = self._trees.get_vocab()
+        counts = dict(template_counts or {})
+        self.templates = dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+        super().__init__(*args, template_counts=counts, **kwargs)
+
+    @classmethod
+    def from_trees(cls, texts: Iterable[str], trees: Iterable[Syntax], **options: Any) -> Self:
+        """Keep every label. The options, for words, are those of `from_sentences`."""
+        rows = [_symbols(tree) for tree in trees]
+        labels = {symbol for row in rows for symbol in row}
+        # The commonest symbol comes first, which gives the closing bracket its fixed id.
+        vocabulary = build_vocabulary([CLOSE, CLOSE, *labels], min_count=1, lowercase=False)
+        counts = Counter(format_symbols(template_symbols(row)) for row in rows)
+        return cls.from_sentences(
+            texts, tree_vocab_file=vocabulary, template_counts=counts, **options
+        )
+
+    @property
+    def tree_vocab_size(self) -> int:
+        return len(self._symbol_ids)
+
+    @property
+    def tree_labels(self) -> list[str]:
+        return sorted(symbol[1:] for symbol in self._symbol_ids if symbol.startswith("("))
+
+    def encode_tree(self, tree: Syntax) -> list[int]:
+        """A label that training never saw gets the unknown id, which opens a node too."""
+        return [self._symbol_ids.get(symbol, UNK) for symbol in _symbols(tree)]
+
+    def decode_tree(self, ids: Any) -> str:
+        """One row of ids, written as `(S (NP) (VP) (.))`."""
+        return format_symbols(
+            [
+                UNKNOWN_LABEL if index == UNK else self._trees.id_to_token(index) or UNKNOWN_LABEL
+                for index in to_py_obj(ids)
+                if index == UNK or index >= FIRST_WORD
+            ]
+        )
+
+    def __call__(  # type: ignore[override]
+        self, text: Any = None, *, trees: str | Iterable[Syntax] | None = None, **options: Any
+    ) -> BatchEncoding:
+        """Encode texts and, if given, a tree or template for each, or one string for them all."""
+        encoded = super().__call__(text, **options)
+        if trees is None:
+            return encoded
+        tensors = options.get("return_tensors")
+        if isinstance(text, str) and isinstance(trees, str) and tensors is None:
+            encoded["tree_ids"] = self.encode_tree(trees)
+            return encoded
+        count = len(encoded["input_ids"]) if not isinstance(text, str) else 1
+        rows = [self.encode_tree(t) for t in ([trees] * count if isinstance(trees, str) else trees)]
+        if len(rows) != count:
+            raise InputError(f"Got {count} sentences but {len(rows)} trees.")
+        if tensors or options.get("padding", False) not in (False, "do_not_pad"):
+            rows = _padded(rows)
+        encoded.update(BatchEncoding({"tree_ids": rows}, tensor_type=tensors))
+        return encoded
+
+    def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding:
+        """Pads `tree_ids` too, to a width of their own, so that the stock collators work."""
+        if isinstance(encoded_inputs, list | tuple) and encoded_inputs:
+            encoded_inputs = {
+                key: [row[key] for row in encoded_inputs] for key in encoded_inputs[0]
+            }
+        columns = dict(encoded_inputs)
+        trees = to_py_obj(columns.pop("tree_ids", None))
+        padded = super().pad(columns, *args, **kwargs)
+        if trees:
+            trees = _padded(trees) if isinstance(trees[0], list) else trees
+            padded.update(
+                BatchEncoding({"tree_ids": trees}, tensor_type=kwargs.get("return_tensors"))
+            )
+        return padded
+
+    def save_vocabulary(
+        self, save_directory: str, filename_prefix: str | None = None
+    ) -> tuple[str, ...]:
+        prefix = f"{filename_prefix}-" if filename_prefix else ""
+        path = str(Path(save_directory, prefix + TREE_VOCAB_FILE))
+        self._trees.save(path)
+        return (*super().save_vocabulary(save_directory, filename_prefix), path)
+
+
+def _symbols(tree: Syntax) -> Sequence[str]:
+    return parse_syntax(tree) if isinstance(tree, str) else tree
+
+
+def _padded(rows: list[list[int]]) -> list[list[int]]:
+    width = max(map(len, rows), default=0)
+    return [row + [PAD] * (width - len(row)) for row in rows]
