@@ -1,0 +1,132 @@
+"""Measures of paraphrases: syntax, meaning, fluency and BLEU. A refusal misses on every one."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median
+from typing import Any
+
+from syntax_models.data.paraphrases import ParaphraseRow
+from syntax_models.data.parser import Parser
+from syntax_models.data.raw_text import tokenize
+from syntax_models.errors import InputError
+from syntax_models.evaluation.judges import FluencyJudge, SimilarityJudge
+from syntax_models.metrics import bleu
+from syntax_models.metrics.meaning import content_words, count_kept, keeps_negation
+from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
+from syntax_models.pipelines.paraphrase_batches import paraphrase_groups, runner
+from syntax_models.pipelines.paraphrase_syntax import reads_syntax
+from syntax_models.pipelines.paraphrase_text import Request, RequestReader
+from syntax_models.trees.linear import template_of
+
+Figures = dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Judges:
+    """The measures of a judge that is absent are None."""
+
+    parser: Parser | None = None
+    fluency: FluencyJudge | None = None
+    similarity: SimilarityJudge | None = None
+
+
+def commonest_template(rows: Sequence[ParaphraseRow]) -> tuple[str, int]:
+    return Counter(row.template for row in rows).most_common(1)[0]
+
+
+def is_guided(model: Any, generation: Mapping[str, Any]) -> bool:
+    return reads_syntax(model) and generation.get("latent_temperature") is None
+
+
+def generate_paraphrases(
+    model: Any,
+    tokenizer: Any,
+    rows: Sequence[ParaphraseRow],
+    batch_size: int = DEFAULT_BATCH_SIZE,
+    **generation: Any,
+) -> list[str]:
+    """The model's best output for each row, or "" where it has none or refuses the row.
+
+    SIVAE is given the row's template, unless it is run by temperature and draws its own syntax.
+    """
+    reader = RequestReader(model, tokenizer)
+    guided = is_guided(model, generation)
+    groups: list[list[Request]] = []
+    for row in rows:
+        try:
+            syntax = reader.syntax(row.template, row.origin) if guided else None
+            groups.append([Request(reader.words(row.source, row.origin), syntax)])
+        except InputError as error:
+            warnings.warn(f"counted as a refusal: {error}", stacklevel=2)
+            groups.append([])
+    found = paraphrase_groups(runner(model, tokenizer, **generation), groups, batch_size)
+    return [results[0]["generated_text"] if results else "" for results in found]
+
+
+def yardsticks(rows: Sequence[ParaphraseRow]) -> dict[str, list[str]]:
+    """The outputs of two systems to set beside any model's."""
+    return {
+        "copied_source": [row.source for row in rows],
+        "references": [row.reference for row in rows],
+    }
+
+
+def measure_paraphrases(
+    rows: Sequence[ParaphraseRow], outputs: Sequence[str], judges: Judges
+) -> Figures:
+    """`outputs` are running text, one for each row, and empty for a refusal."""
+    words = [tuple(tokenize(output)) for output in outputs]
+    answered = [(row, text) for row, text, w in zip(rows, outputs, words, strict=True) if w]
+    refusals = len(rows) - len(answered)
+    figures: Figures = {
+        "examples": len(rows),
+        "refusals": refusals,
+        **_template_match(rows, words, judges.parser),
+        "content_words_kept": _content_words_kept(rows, words, judges.parser),
+        "negation_kept": fmean(
+            bool(output) and keeps_negation(tokenize(row.source), output)
+            for row, output in zip(rows, words, strict=True)
+        ),
+        "median_perplexity": None,
+        "similarity": None,
+        "bleu": bleu(
+            [" ".join(output).lower() for output in words],
+            [[" ".join(tokenize(row.reference)).lower()] for row in rows],
+        ),
+    }
+    sources, texts = [row.source for row, _ in answered], [text for _, text in answered]
+    if judges.fluency:
+        perplexities = judges.fluency.perplexities(texts)
+        figures["median_perplexity"] = median(perplexities + [math.inf] * refusals)
+    if judges.similarity:
+        figures["similarity"] = sum(judges.similarity.similarities(sources, texts)) / len(rows)
+    return figures
+
+
+def _template_match(
+    rows: Sequence[ParaphraseRow], outputs: Sequence[tuple[str, ...]], parser: Parser | None
+) -> Figures:
+    common, _ = commonest_template(rows)
+    hits: dict[bool, list[bool]] = {True: [], False: []}
+    if parser:
+        trees = parser.parse_all(outputs)
+        for row, output in zip(rows, outputs, strict=True):
+            hits[row.template == common].append(template_of(trees[output] or "") == row.template)
+    groups = {"": hits[True] + hits[False], "_commonest": hits[True], "_others": hits[False]}
+    return {f"template_match{name}": fmean(hit) if hit else None for name, hit in groups.items()}
+
+
+def _content_words_kept(
+    rows: Sequence[ParaphraseRow], outputs: Sequence[tuple[str, ...]], parser: Parser | None
+) -> float | None:
+    """Pooled over all rows. A source without its tree is parsed."""
+    unparsed = {row: tuple(tokenize(row.source)) for row in rows if row.source_tree is None}
+    if unparsed and not parser:
+        return None
+    trees = parser.parse_all(unparsed.values()) if parser and unparsed else {}
+    wanted = [content_words(row.source_tree or trees[unparsed[row]] or "") for row in rows]
+    total = sum(map(len, wanted))
+    return sum(map(count_kept, wanted, outputs)) / total if total else None
