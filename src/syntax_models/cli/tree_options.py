@@ -1,10 +1,11 @@
 """Options shared by the commands for trees and for models of sentences."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from syntax_models.cli.output import to_json
 from syntax_models.data.parser import MODEL_VARIABLE
 
 ParserModel = Annotated[
@@ -27,3 +28,14 @@ LatentTemperature = Annotated[
 ]
 NumBeams = Annotated[int | None, typer.Option("--num-beams", min=1, help="Search this widely.")]
 JsonLines = Annotated[bool, typer.Option("--json", help="JSON Lines, with templates and scores.")]
+
+
+def sentence_settings(**flags: float | None) -> dict[str, Any]:
+    """The flags that were given; the rest keep the values saved with the model."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    return given | {"do_sample": True} if "temperature" in given else given
+
+
+def print_results(results: list[dict[str, Any]], as_json: bool) -> None:
+    for result in results:
+        print(to_json(result) if as_json else result["generated_text"])

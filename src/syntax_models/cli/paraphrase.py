@@ -1,0 +1,105 @@
+"""`syntax-models paraphrase`: one line out for each line in."""
+
+import warnings
+from typing import Annotated
+
+import typer
+
+from syntax_models.cli.model_options import BatchSize, MaxLength, Model, Seed
+from syntax_models.cli.options import SourceColumn
+from syntax_models.cli.rows import Count, InputFile, OutputFile, Rows, Texts, counter
+from syntax_models.cli.tree_options import (
+    JsonLines,
+    LatentTemperature,
+    NumBeams,
+    Temperature,
+    sentence_settings,
+)
+from syntax_models.data.tables import Row
+from syntax_models.errors import InputError
+from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
+from syntax_models.pipelines.loading import load_model
+from syntax_models.pipelines.paraphrase_batches import check_paraphraser, paraphrase_groups, runner
+from syntax_models.pipelines.paraphrase_text import Request, RequestReader
+
+
+def paraphrase(
+    model: Model,
+    texts: Texts = None,
+    input_file: InputFile = None,
+    output_file: OutputFile = None,
+    source_column: SourceColumn = None,
+    templates: Annotated[
+        list[str] | None,
+        typer.Option("--template", help="A template or a full tree to aim for. May be repeated."),
+    ] = None,
+    template_column: Annotated[
+        str | None, typer.Option("--template-column", help="The column of each row's template.")
+    ] = None,
+    count: Count = 1,
+    as_json: JsonLines = False,
+    num_beams: NumBeams = None,
+    temperature: Temperature = None,
+    latent_temperature: LatentTemperature = None,
+    max_length: MaxLength = None,
+    seed: Seed = None,
+    batch_size: BatchSize = DEFAULT_BATCH_SIZE,
+) -> None:
+    """Rewrite each sentence, in the syntax of a template if one is given."""
+    rows = Rows(texts, input_file, source_column)
+    if template_column is not None:
+        _check_column(rows, template_column, templates)
+    network, tokenizer = load_model(model)
+    check_paraphraser(network)
+    reader = RequestReader(network, tokenizer)
+    syntaxes = list(dict.fromkeys(map(reader.syntax, templates))) if templates else [None]
+    generation = sentence_settings(
+        num_return_sequences=count,
+        num_beams=num_beams,
+        temperature=temperature,
+        latent_temperature=latent_temperature,
+        max_length=max_length,
+        seed=seed,
+    )
+    run = runner(network, tokenizer, **generation)
+
+    def requests(row: Row) -> list[Request]:
+        words = reader.words(row.text(rows.column), row.origin)
+        if template_column is not None and (own := row.text(template_column)):
+            return [Request(words, reader.syntax(own, row.origin))]
+        return [Request(words, syntax) for syntax in syntaxes]
+
+    failures, first_failure = 0, ""
+    with (
+        rows.writer(output_file, as_json, _columns(count * len(syntaxes))) as write,
+        counter("Paraphrasing") as advance,
+    ):
+        for batch in rows.batches(batch_size):
+            found = paraphrase_groups(run, [requests(row) for row in batch], batch_size)
+            for row, results in zip(batch, found, strict=True):
+                write(row, results)
+                if not results and row.text(rows.column):
+                    failures, first_failure = failures + 1, first_failure or row.origin
+            advance(len(batch))
+    reader.warn()
+    if failures:
+        message = f"no output was found for {failures:,} of the sentences (first: {first_failure})"
+        warnings.warn(message, stacklevel=1)
+
+
+def _check_column(rows: Rows, column: str, templates: list[str] | None) -> None:
+    if templates:
+        raise InputError("give either --template or --template-column")
+    if rows.table is None:
+        raise InputError("--template-column needs --input")
+    if column not in rows.table.columns:
+        found = ", ".join(rows.table.columns)
+        raise InputError(f"{rows.paths[0]}: has no column {column!r}. Found: {found}.")
+
+
+def _columns(results: int) -> list[tuple[str, int, str]]:
+    names = ["paraphrase", *(f"paraphrase_{rank}" for rank in range(2, results + 1))]
+    parts = {"": "generated_text", "_template": "template", "_score": "score"}
+    return [
+        (name + end, rank, key) for rank, name in enumerate(names) for end, key in parts.items()
+    ]

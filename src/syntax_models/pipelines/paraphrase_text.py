@@ -1,0 +1,112 @@
+"""Between raw text and a sentence model's words, with what the user should be told on the way."""
+
+import warnings
+from collections import ChainMap
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from syntax_models.data.raw_text import capitalize, detokenize, first_word, tokenize
+from syntax_models.errors import InputError
+from syntax_models.pipelines.paraphrase_syntax import doubt_about, read_syntax, reads_templates
+from syntax_models.pipelines.unknown_words import UnknownWords
+from syntax_models.trees.linear import format_symbols, parse_syntax, template_symbols
+
+Result = dict[str, Any]
+
+FAR_LONGER = 4
+"""Times the median training sentence. Anything past the longest one counts as far longer too."""
+_MOST_DOUBTS = 5
+_BEFORE_A_CAPITAL = {"``", "`", ".", "?", "!", ":"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """One sentence, and the syntax to aim for if there is one."""
+
+    words: Sequence[str]
+    syntax: Sequence[str] | None = None
+
+
+class RequestReader:
+    """Checks any number of requests in constant memory. `warn` tells what it noticed, once."""
+
+    def __init__(self, model: Any, tokenizer: Any) -> None:
+        self._model, self._tokenizer = model, tokenizer
+        self._unknown = UnknownWords(tokenizer)
+        self._doubts: dict[Sequence[str], str] = {}
+        self._long, self._first_long = 0, ""
+
+    def syntax(self, text: Any, origin: str = "") -> Sequence[str]:
+        try:
+            symbols = tuple(read_syntax(self._model, self._tokenizer, text))
+        except InputError as error:
+            raise InputError(f"{origin}: {error}" if origin else str(error)) from None
+        wanted = symbols not in self._doubts and len(self._doubts) < _MOST_DOUBTS
+        if wanted and (doubt := doubt_about(self._tokenizer, symbols)):
+            self._doubts[symbols] = doubt
+        return symbols
+
+    def words(self, text: Any, origin: str) -> list[str]:
+        if not isinstance(text, str):
+            raise InputError(f"{origin}: a sentence is a string, not {type(text).__name__}")
+        tokenizer, limit = self._tokenizer, self._model.config.max_sentence_length
+        words = text.split()
+        words = words if len(words) > limit else tokenize(text)
+        if len(words) > limit:
+            raise InputError(
+                f"{origin}: the sentence has {len(words):,} words, over the limit of {limit:,} "
+                "(max_sentence_length). Give one sentence at a time."
+            )
+        if 0 < min(tokenizer.longest_length, FAR_LONGER * tokenizer.typical_length) < len(words):
+            self._long += 1
+            self._first_long = self._first_long or f"{origin}: {len(words):,} tokens"
+        self._unknown.add(" ".join(words))
+        return words
+
+    def warn(self) -> None:
+        self._unknown.warn()
+        for doubt in self._doubts.values():
+            warnings.warn(doubt, stacklevel=3)
+        if self._long:
+            warnings.warn(
+                f"{self._first_long} is far longer than the training sentences (median "
+                f"{self._tokenizer.typical_length}, longest {self._tokenizer.longest_length}), "
+                f"so expect a poor result ({self._long:,} such in all)",
+                stacklevel=3,
+            )
+
+
+def read_results(
+    model: Any, tokenizer: Any, generated: Mapping[str, Any], requests: Sequence[Request]
+) -> list[Result]:
+    """A result for each generated row. `requests` holds the one that each row answers.
+
+    `template` is the one asked for, or else the decoded tree's. A model of full trees adds `tree`.
+    """
+    results, trees = [], generated.get("tree_sequences")
+    for row, request in enumerate(requests):
+        words = tokenizer.decode(generated["sequences"][row], skip_special_tokens=True).split()
+        text = detokenize(capitalize(words, _spellings(tokenizer, request.words)))
+        tree = "" if trees is None else tokenizer.decode_tree(trees[row])
+        syntax = request.syntax or (parse_syntax(tree) if tree else None)
+        result = {
+            "generated_text": text,
+            "template": format_symbols(template_symbols(syntax)) if syntax else None,
+            "score": float(generated["sequences_scores"][row]),
+        }
+        results.append(result | {"tree": tree} if tree and not reads_templates(model) else result)
+    return results
+
+
+def _spellings(tokenizer: Any, source: Sequence[str]) -> Mapping[str, str]:
+    """The source's capitals, but for those that only start a sentence; then training's."""
+    own: dict[str, str] = {}
+    first = first_word(source)
+    for place, word in enumerate(source):
+        initial = place == first or source[place - 1] in _BEFORE_A_CAPITAL
+        if word.islower():
+            own[word] = word
+        elif not (initial and word.istitle()) or tokenizer.unknown_words(word):
+            own.setdefault(word.lower(), word)
+    return ChainMap(own, tokenizer.spellings)
