@@ -11,6 +11,7 @@ from huggingface_hub.errors import RepositoryNotFoundError
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from syntax_models.errors import InputError
+from syntax_models.models.common.checkpoint_checks import refusal
 
 HUB_TIMEOUT_SECONDS = 5
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
@@ -60,12 +61,8 @@ def _load(name: str, *, local_files_only: bool) -> tuple[Any, Any]:
         config = AutoConfig.from_pretrained(name, **options)
         if type(config).__module__.startswith("transformers."):
             raise InputError(f"it is a {config.model_type!r} model, not one of this package's")
-        model, report = AutoModelForSeq2SeqLM.from_pretrained(
-            name, config=config, use_safetensors=True, output_loading_info=True, **options
-        )
-        if missing := sorted(report["missing_keys"]):
-            raise InputError(f"its weights lack {missing[0]} ({len(missing)} missing in all)")
+        model = AutoModelForSeq2SeqLM.from_pretrained(name, config=config, **options)
         return model.eval(), AutoTokenizer.from_pretrained(name, **options)
     except Exception as error:  # Each library has its own errors for a damaged file.
         cause = " ".join(str(error).partition("\n\n")[0].split()) or type(error).__name__
-        raise InputError(f"{name}: cannot load the model: {cause}") from error
+        raise refusal(name, cause.removeprefix(str(refusal(name, "")))) from error

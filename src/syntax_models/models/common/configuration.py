@@ -42,6 +42,9 @@ class SyntaxConfig(PreTrainedConfig):
                 f"this checkpoint has format version {version}, and this syntax_models reads up "
                 f"to version {FORMAT_VERSION}: install a newer one"
             )
+        # transformers would read the file that this names, even a pickle.
+        if kwargs.get("transformers_weights") is not None:
+            raise InputError("this checkpoint's config names a weights file, which is never read")
         super().__post_init__(format_version=FORMAT_VERSION, **kwargs)
 
     def require_positive(self, *names: str) -> None:

@@ -1,19 +1,21 @@
-"""The base of every model: the hooks that training calls, and generation settings."""
+"""The base of every model: loading, publishing, generation settings and training hooks."""
 
+import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from contextlib import suppress
+from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 from jaxtyping import Float, Int
+from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import GenerationConfig, GenerationMixin, PreTrainedModel
+from transformers import AutoTokenizer, GenerationConfig, GenerationMixin, PreTrainedModel
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
-from syntax_models.errors import InputError
-
-# Seq2SeqTrainer hands these to `generate`.
-_TRAINER_ARGUMENTS = ("labels", "synced_gpus")
+from syntax_models.models.common import checkpoint_checks as checks
+from syntax_models.models.common.generation_arguments import resolve_settings, with_stock_arguments
+from syntax_models.models.common.publishing import publish
 
 
 @dataclass
@@ -32,6 +34,51 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
     generation_settings: ClassVar[type[Any]]
     """A dataclass: the settings that `generate` takes, with their defaults and their checks."""
     accepts_loss_kwargs = False
+    download_options: Mapping[str, Any] = {}
+    """With `name_or_path`, where the model was loaded from."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "generate" in vars(cls):
+            cls.generate = with_stock_arguments(cls.generate)  # type: ignore[method-assign]
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """As in transformers, but a checkpoint loads whole and from safetensors, or not at all."""
+        name, options = str(pretrained_model_name_or_path), checks.download_options(kwargs)
+        if pretrained_model_name_or_path is not None:
+            checks.check_files(name, options, kwargs.get("variant"))
+            kwargs["use_safetensors"] = True
+        wants_report = kwargs.pop("output_loading_info", False)
+        resizing = kwargs.pop("ignore_mismatched_sizes", False)
+        try:
+            # Mismatches are let through here, to be refused by name below.
+            kwargs |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
+            loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        except SafetensorError as error:
+            raise checks.refusal(name, f"its weights are cut short or damaged ({error})") from None
+        model, report = loaded
+        checks.check_report(name, report | ({"mismatched_keys": []} if resizing else {}))
+        model.download_options = {key: value for key, value in options.items() if key != "token"}
+        return loaded if wants_report else model
+
+    def push_to_hub(  # type: ignore[override]
+        self, repo_id: str, *, tokenizer: Any = None, max_shard_size: Any = None, **options: Any
+    ) -> Any:
+        """Publish the weights, both configs, the tokenizer and the card, in one commit.
+
+        The tokenizer and the card are those beside the weights that were loaded; a model built in
+        memory needs `tokenizer`. Other keywords are as in transformers. Weights are never sharded.
+        """
+        if tokenizer is None and self.name_or_path:
+            where = {**self.download_options, "token": options.get("token")}
+            with suppress(OSError, ValueError):
+                tokenizer = AutoTokenizer.from_pretrained(
+                    self.name_or_path, config=self.config, trust_remote_code=False, **where
+                )
+        if tokenizer is None:
+            warnings.warn("no tokenizer is sent: pass tokenizer=, or push it too", stacklevel=2)
+        return publish(self, tokenizer, repo_id, **options)
 
     def post_init(self) -> None:
         super().post_init()
@@ -60,17 +107,4 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
 
     def resolve_generation(self, config: GenerationConfig | None, given: dict[str, Any]) -> Any:
         """The settings for one call: its keywords, then its config, then the model's own."""
-        names = [field.name for field in fields(self.generation_settings)]
-        given = {name: value for name, value in given.items() if value is not None}
-        if "max_new_tokens" in given:
-            given["max_length"] = given.pop("max_new_tokens")
-        for name in given:
-            if name not in (*names, *_TRAINER_ARGUMENTS):
-                raise InputError(
-                    f"{type(self).__name__} has no generation setting {name!r}; "
-                    f"it takes {', '.join(names)}"
-                )
-        values: dict[str, Any] = {}
-        for layer in (vars(self.generation_config), vars(config) if config else {}, given):
-            values |= {name: layer[name] for name in names if layer.get(name) is not None}
-        return self.generation_settings(**values)
+        return resolve_settings(self, config, given)

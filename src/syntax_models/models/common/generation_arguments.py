@@ -1,0 +1,115 @@
+"""The arguments of `generate`: a model's own settings, and the stock ones that people pass."""
+
+import functools
+import math
+from collections.abc import Callable, Mapping
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+from torch import Tensor
+from transformers import GenerationConfig
+
+from syntax_models.errors import InputError
+from syntax_models.models.common.special_ids import BOS, EOS, PAD
+
+MAX_RETURN_SEQUENCES = 1_000_000
+
+# No value of these could change a result. Seq2SeqTrainer passes the first two.
+_HARMLESS = ("labels", "synced_gpus", "use_cache")
+# For a model that has no such setting: the values that ask for what it does anyway.
+_NEUTRAL: dict[str, tuple[Any, ...]] = {
+    "num_beams": (1,),
+    "do_sample": (False,),
+    "temperature": (1,),
+    "top_p": (1,),
+    "repetition_penalty": (1,),
+    "length_penalty": (1,),
+    "no_repeat_ngram_size": (0,),
+    "min_length": (0,),
+    "min_new_tokens": (0,),
+    "early_stopping": (False, True),
+    # `pad_token_id=tokenizer.eos_token_id` is a habit, and decoding skips either.
+    "pad_token_id": (PAD, EOS),
+    "bos_token_id": (BOS,),
+    "eos_token_id": (EOS,),
+}
+_KINDS = {int: "a whole number", float: "a number", bool: "True or False", NoneType: "None"}
+
+
+def with_stock_arguments(generate: Callable[..., Any]) -> Callable[..., Any]:
+    """Let a model's `generate` take `inputs=`, and its output's form from a generation config."""
+
+    @functools.wraps(generate)
+    def wrapper(model: Any, *args: Any, **given: Any) -> Any:
+        if (inputs := given.pop("inputs", None)) is not None:
+            if args or given.get("input_ids") is not None:
+                raise InputError("pass inputs or input_ids, not both")
+            given["input_ids"] = inputs
+        ids = args[0] if args else given.get("input_ids")
+        if not isinstance(ids, Tensor) or ids.dim() != 2:
+            raise InputError(
+                "input_ids must be a 2-D tensor: "
+                'call generate(**tokenizer(texts, padding=True, return_tensors="pt"))'
+            )
+        config = given.get("generation_config")
+        if not isinstance(config, GenerationConfig | None):
+            raise InputError("generation_config must be a GenerationConfig")
+        for name, kind in ("num_return_sequences", int), ("return_dict_in_generate", bool):
+            values = [given.pop(name, None), getattr(config, name, None)]
+            values.append(getattr(model.generation_config, name, None))
+            if (value := next((value for value in values if value is not None), None)) is not None:
+                given[name] = _checked(name, value, kind)
+        if not 1 <= (count := given.get("num_return_sequences", 1)) <= MAX_RETURN_SEQUENCES:
+            raise InputError(
+                f"num_return_sequences must be from 1 to {MAX_RETURN_SEQUENCES:,}, not {count}"
+            )
+        return generate(model, *args, **given)
+
+    return wrapper
+
+
+def resolve_settings(model: Any, config: GenerationConfig | None, given: Mapping[str, Any]) -> Any:
+    """The model's settings class, filled from `given`, then `config`, then its saved defaults."""
+    types, title = get_type_hints(model.generation_settings), type(model).__name__
+    neutral = _NEUTRAL | ({"do_sample": (False, True)} if "seed" in types else {})
+    known = {*types, *neutral, *_HARMLESS, "max_new_tokens"}
+    for name, value in given.items():
+        if name not in known and value is not None:
+            raise InputError(
+                f"{title} has no generation setting {name!r}; it takes {', '.join(types)}"
+            )
+    values: dict[str, Any] = {}
+    for layer in (vars(model.generation_config), vars(config) if config else {}, given):
+        values |= {name: layer[name] for name in known if layer.get(name) is not None}
+        if "max_new_tokens" in values:
+            values["max_length"] = _checked("max_new_tokens", values.pop("max_new_tokens"), int)
+    for name, allowed in neutral.items():
+        if name in values and name not in types and values[name] not in allowed:
+            raise InputError(
+                f"{title} has no generation setting {name!r}, so it can only be {allowed[0]}; "
+                f"it takes {', '.join(types)}"
+            )
+    own = {name: _checked(name, values[name], types[name]) for name in types if name in values}
+    return model.generation_settings(**own)
+
+
+def _checked(name: str, value: Any, annotation: Any) -> Any:
+    """A plain value of the annotated type. The settings class checks its range."""
+    union = get_origin(annotation) in (Union, UnionType)
+    kinds = get_args(annotation) if union else (annotation,)
+    number = isinstance(value, Real) and not isinstance(value, bool)
+    for kind in kinds:
+        if kind is int and number and isinstance(value, Integral):
+            return int(value)
+        if kind is float and number and math.isfinite(value):
+            return float(value)
+        if kind is bool and isinstance(value, bool):
+            return value
+        if get_origin(kind) is Literal:
+            if value in get_args(kind):
+                return value
+        elif kind not in _KINDS:
+            return value
+    expected = " or ".join(_KINDS.get(kind) or " or ".join(get_args(kind)) for kind in kinds)
+    raise InputError(f"{name} must be {expected}, not {value!r}")
