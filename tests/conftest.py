@@ -1,17 +1,25 @@
 """Settings and fixtures for every test."""
 
+import functools
 import os
+import socket
+from typing import NamedTuple
+
+import pytest
 
 # Before any import that reads them: no test may reach the network or crowd the cores.
 os.environ["HF_HUB_OFFLINE"] = "1"
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_XET"] = "1"
+# The Hub's client reads its address once. This port is held for the stand-in in tests/hub.
+HUB_SOCKET = socket.socket()
+HUB_SOCKET.bind(("127.0.0.1", 0))
+os.environ["HF_ENDPOINT"] = f"http://127.0.0.1:{HUB_SOCKET.getsockname()[1]}"
 
-from typing import NamedTuple
-
-import pytest
-import torch
+import torch  # noqa: E402
 
 torch.set_num_threads(1)
 
@@ -28,6 +36,11 @@ class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(scope="session")
+def hub_socket():
+    return HUB_SOCKET
 
 
 @pytest.fixture
@@ -73,3 +86,19 @@ def toy_folder(tmp_path_factory):
     model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_run(tmp_path_factory):
+    """`tiny_run(model_type)` is the folder of a finished run of a few steps. Do not change it."""
+    from syntax_models import train
+    from tests.tiny import tiny_recipe
+
+    @functools.cache
+    def run(model_type):
+        folder = tmp_path_factory.mktemp(model_type)
+        recipe = tiny_recipe(model_type, folder)
+        train(recipe | {"data.test_file": recipe["data.train_file"]}, folder / "run")
+        return folder / "run"
+
+    return run

@@ -38,13 +38,13 @@ def train_until_disk_is_full(recipe, folder, room):
         train(recipe, folder)
 
 
-def train_until_killed(recipe, folder, renames):
-    """Die by SIGKILL just before a file is moved into place, after `renames` have been."""
+def train_until_killed(recipe, folder, name, renames):
+    """Die by SIGKILL just before `name` is moved into place, after it has been `renames` times."""
     TASKS["toy"] = TOY_TASK
     replace, left = Path.replace, iter(range(renames, -1, -1))
 
     def replace_or_die(path, target):
-        if next(left) == 0:
+        if path.name == name and next(left) == 0:
             os.kill(os.getpid(), signal.SIGKILL)
         return replace(path, target)
 

@@ -52,13 +52,21 @@ def run_processes(function, *argument_lists):
                 process.kill()
 
 
-# Two files open the run, five checkpoints follow, then the model's files and the results.
 @pytest.mark.parametrize(
-    ("renames", "step"), [(0, None), (2, None), (3, 4), (5, 12), (9, 20), (14, 20)]
+    ("name", "renames", "step"),
+    [
+        ("run.json", 0, None),
+        ("checkpoint.safetensors", 0, None),
+        ("checkpoint.safetensors", 1, 4),
+        ("checkpoint.safetensors", 3, 12),
+        ("config.json", 0, 20),
+        ("results.json", 0, 20),
+    ],
 )
-def test_resuming_after_kill_9(recipe, unbroken, tmp_path, capsys, renames, step):
+def test_resuming_after_kill_9(recipe, unbroken, tmp_path, capsys, name, renames, step):
     out = tmp_path / "run"
-    assert run_processes(child.train_until_killed, (recipe, out, renames)) == [-signal.SIGKILL]
+    arguments = (recipe, out, name, renames)
+    assert run_processes(child.train_until_killed, arguments) == [-signal.SIGKILL]
     train(recipe, out)
     said = [line for line in capsys.readouterr().err.splitlines() if "Resuming" in line]
     assert said == ([f"Resuming from step {step}"] if step else [])

@@ -28,7 +28,14 @@ def test_a_run_learns_and_leaves_a_model_folder(recipe, tmp_path):
     model = ToyModel.from_pretrained(out)
     assert (model.observed, model.progress) == (33, pytest.approx(19 / 20))
     files = [file for file in out.iterdir() if file.suffix not in ("", ".py")]
-    assert {file.suffix for file in files} == {".json", ".jsonl", ".yaml", ".safetensors"}
+    assert {file.suffix for file in files} == {
+        ".json",
+        ".jsonl",
+        ".yaml",
+        ".safetensors",
+        ".md",
+        ".svg",
+    }
     assert len({file.stat().st_mode for file in files}) == 1
     assert not (out / "checkpoint.safetensors").exists()
 

@@ -10,7 +10,7 @@ from torch import nn
 
 from syntax_models.models.common.configuration import SyntaxConfig
 from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel
-from syntax_models.models.common.tokenization import WordTokenizer
+from syntax_models.models.common.tokenization_pairs import PairTokenizer
 from syntax_models.training.choosers import PAIR_CHOOSERS
 from syntax_models.training.pair_task import PairTask
 
@@ -83,7 +83,7 @@ class ToyModel(SyntaxModel):
         }
 
 
-TOY_TASK = PairTask(ToyModel, WordTokenizer, PAIR_CHOOSERS)
+TOY_TASK = PairTask(ToyModel, PairTokenizer, PAIR_CHOOSERS)
 
 
 def write_pairs(path, pairs=PAIRS):

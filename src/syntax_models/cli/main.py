@@ -11,10 +11,18 @@ from transformers.utils import logging as transformers_logging
 from typer.core import TyperGroup
 
 from syntax_models.cli.align import align
+from syntax_models.cli.card import card
+from syntax_models.cli.download import download
 from syntax_models.cli.evaluate import evaluate
 from syntax_models.cli.inspect import inspect
+from syntax_models.cli.interpolate import interpolate
+from syntax_models.cli.paraphrase import paraphrase
+from syntax_models.cli.parse import parse
 from syntax_models.cli.predict import predict
+from syntax_models.cli.push import push
 from syntax_models.cli.recipes import recipes
+from syntax_models.cli.sample import sample
+from syntax_models.cli.templates import templates
 from syntax_models.cli.train import train
 from syntax_models.errors import InputError
 
@@ -70,8 +78,16 @@ app.command()(train)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(align)
+app.command()(paraphrase)
+app.command()(templates)
+app.command()(sample)
+app.command()(interpolate)
 app.command()(inspect)
+app.command()(download)
+app.command()(parse)
 app.command()(recipes)
+app.command()(card)
+app.command()(push)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -7,9 +7,12 @@ from accelerate import PartialState
 from typer import Argument, Option
 
 from syntax_models.cli.options import SourceColumn, TargetColumn, TargetFile
+from syntax_models.errors import InputError
 from syntax_models.training import run
 from syntax_models.training.progress import describe_metrics
+from syntax_models.training.seeds import seed_folder, train_seeds
 from syntax_models.training.settings import Setting, parse_assignment
+from syntax_models.training.spread import seed_table
 
 
 def train(
@@ -25,6 +28,9 @@ def train(
     target_column: TargetColumn = None,
     data_dir: Annotated[Path | None, Option(help="Holds the files of named data sets.")] = None,
     seed: Annotated[int | None, Option(help="For the weights, batch order and noise.")] = None,
+    seeds: Annotated[
+        str | None, Option(metavar="1,2,3", help="Train once for each, into seed-1 and so on.")
+    ] = None,
     max_steps: Annotated[int | None, Option(help="Stop after at most this many steps.")] = None,
     assignments: Annotated[
         list[str] | None,
@@ -47,11 +53,36 @@ def train(
     }
     settings = dict(map(parse_assignment, assignments or []))
     settings |= {key: flag for key, flag in flags.items() if flag.value is not None}
-    results = run.train(
-        recipe, output_dir, data_dir=data_dir, settings=settings, overwrite=overwrite
-    )
+    options: dict[str, Any] = {"data_dir": data_dir, "settings": settings, "overwrite": overwrite}
+    if seeds is None:
+        results = run.train(recipe, output_dir, **options)
+        if PartialState().is_main_process:
+            _print_results(results, output_dir)
+        return
+    if "seed" in settings:
+        raise InputError(f"{settings['seed'].origin} and --seeds cannot both be given")
+    runs = train_seeds(recipe, output_dir, _parse_seeds(seeds), **options)
     if PartialState().is_main_process:
-        _print_results(results, output_dir)
+        _print_seeds(runs, output_dir)
+
+
+def _parse_seeds(text: str) -> list[int]:
+    try:
+        return [int(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(f"--seeds takes numbers with commas, as in 1,2,3, not {text!r}") from None
+
+
+def _print_seeds(runs: list[dict[str, Any]], output_dir: Path) -> None:
+    for split in ("validation", "test"):
+        if rows := seed_table(runs, split):
+            print(f"{split.capitalize()}, on {runs[0][split]['examples']:,} examples:")
+            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+            for row in rows:
+                print("  ".join(map(str.rjust, row, widths)))
+            print()
+    folders = ", ".join(str(seed_folder(output_dir, run["seed"])) for run in runs)
+    print(f"The models are in {folders}")
 
 
 def _print_results(results: dict[str, Any], output_dir: Path) -> None:

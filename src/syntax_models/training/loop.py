@@ -16,12 +16,14 @@ from syntax_models.training.checkpoints import (
     load_checkpoint,
     save_checkpoint,
 )
+from syntax_models.training.curves import draw_curves
 from syntax_models.training.processes import CostMeter, deferred_interrupt, on_main
 from syntax_models.training.progress import Reporter, describe_metrics
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.run_folder import CHECKPOINT, RunFolder
+from syntax_models.training.run_folder import CHECKPOINT, CURVES, RunFolder
 from syntax_models.training.step import TrainingStep, learning_rate_at
 from syntax_models.training.task import Metrics, Task
+from syntax_models.training.tracking import Tracker
 
 MAX_SKIPPED_IN_A_ROW = 20
 
@@ -41,6 +43,7 @@ class TrainingLoop:
         self._task, self._recipe, self._validation = task, recipe, validation
         self._folder, self._accelerator = folder, accelerator
         self._reporter = Reporter(accelerator.is_main_process)
+        self._tracker = Tracker(recipe, folder, accelerator.is_main_process)
 
         self.tokenizer = task.build_tokenizer(train, recipe)
         self._encoded = task.encode(self.tokenizer, train)
@@ -72,6 +75,7 @@ class TrainingLoop:
         meter, loss = CostMeter(), ""
         with (
             deferred_interrupt(self._accelerator) as interrupted,
+            self._tracker.running(),
             self._reporter.bar("Training") as update,
         ):
             while not self._done():
@@ -172,8 +176,9 @@ class TrainingLoop:
             "step": step,
             "epoch": round(self.plan.epoch(step), 4),
             "examples_seen": self.plan.examples_seen(step),
+            **values,
         }
-        self.state.log_bytes = on_main(self._accelerator, lambda: self._folder.log(record | values))
+        self.state.log_bytes = on_main(self._accelerator, lambda: self._tracker.log(record))
 
     def _learning_rate(self) -> float:
         return learning_rate_at(self._recipe, self.state.step, self.plan.total_steps)
@@ -185,3 +190,4 @@ class TrainingLoop:
         with self._folder.writing() as staging:
             optimizer = self._step.optimizer
             save_checkpoint(staging / CHECKPOINT, self.model, optimizer, self._best, self.state)
+            (staging / CURVES).write_text(draw_curves(self._folder.read_log()), encoding="utf-8")

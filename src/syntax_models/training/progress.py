@@ -9,15 +9,29 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 SECONDS_BETWEEN_LINES = 15
+# Reported beside the metrics, but no measure of a model.
+COUNTS = ("examples", "underivable")
+
+
+def metric_title(name: str) -> str:
+    return "BLEU" if name == "bleu" else name.replace("_", " ")
+
+
+def format_metric(name: str, value: float | None) -> str:
+    """None is how the JSON files spell a number that is not finite."""
+    if value is None:
+        return "not finite"
+    if name in COUNTS:
+        return f"{value:,}"
+    return {"exact_match": "{:.2%}", "bleu": "{:.1f}"}.get(name, "{:.3f}").format(value)
 
 
 def describe_metrics(metrics: Mapping[str, float]) -> str:
     """Such as `exact match 99.95%, BLEU 99.9, perplexity 1.002 on 4,182 examples`."""
-    formats = {"exact_match": "exact match {:.2%}", "bleu": "BLEU {:.1f}"}
     parts = [
-        formats.get(name, name.replace("_", " ") + " {:.3f}").format(value)
+        f"{metric_title(name)} {format_metric(name, value)}"
         for name, value in metrics.items()
-        if name not in ("examples", "underivable")
+        if name not in COUNTS
     ]
     count = metrics["examples"]
     text = f"{', '.join(parts)} on {count:,} example{'' if count == 1 else 's'}"

@@ -11,6 +11,8 @@ Seed = Annotated[int, Range(0, 2**32)]
 Positive = Annotated[float, Range(0, above_low=True)]
 Fraction = Annotated[float, Range(0, 1)]
 
+HUB_KEYS = ("hub_model_id", "hub_private_repo", "hub_revision")
+
 
 @dataclass(frozen=True, kw_only=True)
 class DataSettings:
@@ -55,6 +57,11 @@ class Recipe:
     keep: Literal["best", "last"] = "best"
     checkpoint_every: Count = 500
     log_every: Count = 50
+    log_with: Literal["tensorboard"] | None = None
+
+    hub_model_id: str | None = None
+    hub_private_repo: bool | None = None
+    hub_revision: str | None = None
 
     # The task that `model.type` names decides which keys these sections take.
     model: dict[str, Any] = field(default_factory=dict)

@@ -1,12 +1,16 @@
 """A whole run, from a recipe to a model folder with its results."""
 
 import json
+import shlex
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from syntax_models.errors import InputError
+from syntax_models.models.common.publishing import check_destination, publish
 from syntax_models.training.batches import seed_step
+from syntax_models.training.card import build_card
 from syntax_models.training.loop import TrainingLoop
 from syntax_models.training.processes import on_main, peak_memory_mb
 from syntax_models.training.progress import Reporter
@@ -51,17 +55,38 @@ def train(
     Returns:
         The results, which are also in `results.json`.
     """
-    given = gather_settings(recipe, settings)
-    task = task_of(given)
     datasets = {"train": train_dataset, "validation": validation_dataset, "test": test_dataset}
+    given = gather_settings(recipe, settings)
+    return run_recipe(given, output_dir, datasets, data_dir, overwrite=overwrite)
+
+
+def run_recipe(
+    given: Settings,
+    output_dir: str | Path,
+    datasets: Mapping[str, Any],
+    data_dir: str | Path | None,
+    *,
+    overwrite: bool = False,
+    reuse: bool = False,
+) -> dict[str, Any]:
+    """`train`, from gathered settings. With `reuse`, the same run already finished is no error."""
+    task = task_of(given)
     data_path = None if data_dir is None else Path(data_dir).expanduser()
     splits = load_splits(task, build_recipe(given), datasets, data_path)
-    resolved, choices = _choose_settings(task, given, splits)
+    resolved, choices = choose_settings(task, given, splits)
 
     accelerator = build_accelerator()
     reporter = Reporter(accelerator.is_main_process)
     folder = RunFolder(Path(output_dir).expanduser())
+    fingerprints = splits.fingerprints(task)
+    if reuse and not overwrite:
+        finished = on_main(accelerator, lambda: folder.finished_results(resolved, fingerprints))
+        if finished is not None:
+            reporter.say(f"{folder.path} has finished already.")
+            return finished
     # Whatever can be refused is refused before the folder is touched.
+    if (repo_id := resolved.hub_model_id) is not None:
+        on_main(accelerator, lambda: check_destination(repo_id))
     loop = TrainingLoop(
         task, resolved, splits.examples["train"], splits.examples["validation"], folder, accelerator
     )
@@ -73,30 +98,47 @@ def train(
         reporter.say(f"Saved the model from step {loop.kept_step:,} in {folder.path}")
         results = _results(task, resolved, loop, splits, reporter)
         results["chosen"] = {key: asdict(choice) for key, choice in choices.items()}
-        return folder.finish(results)
+        return folder.finish(results, build_card(task, resolved, [results]))
 
     try:
-        resuming = on_main(
-            accelerator, lambda: folder.open(resolved, splits.fingerprints(task), overwrite)
-        )
+        resuming = on_main(accelerator, lambda: folder.open(resolved, fingerprints, overwrite))
         _announce(loop, splits, choices, reporter)
         if resuming:
             loop.resume()
         loop.run()
-        return on_main(accelerator, finish)
+        results = on_main(accelerator, finish)
     finally:
         folder.close()
+    if repo_id is not None:
+        url = on_main(accelerator, lambda: _push(loop, folder.path, repo_id, resolved))
+        reporter.say(f"Pushed the model: {url}")
+    return results
 
 
-def _choose_settings(
+def _push(loop: TrainingLoop, folder: Path, repo_id: str, recipe: Recipe) -> str:
+    private, revision = recipe.hub_private_repo, recipe.hub_revision
+    loop.model.name_or_path = str(folder)  # Where its card is.
+    try:
+        commit = publish(loop.model, loop.tokenizer, repo_id, private=private, revision=revision)
+    except InputError as error:
+        command = ["syntax-models", "push", str(folder), repo_id]
+        command += ["--private"] if private else []
+        command += ["--revision", revision] if revision else []
+        raise InputError(
+            f"{error}. The run is finished and saved; publish it with: {shlex.join(command)}"
+        ) from error
+    return commit.commit_url
+
+
+def choose_settings(
     task: Task, given: Settings, splits: Splits
 ) -> tuple[Recipe, dict[str, Choice]]:
     """Replace each `auto` by the task's choice. A later choice sees the earlier ones."""
-    settings, choices = dict(given), {}
     train, validation = splits.examples["train"], splits.examples["validation"]
-    for key in automatic_keys(given):
+    settings, choices = task.choose_group(given, train, validation)
+    for key in automatic_keys(settings):
         choices[key] = task.choosers[key](train, validation, build_recipe(settings))
-        settings[key] = Setting(choices[key].value, given[key].origin)
+        settings[key] = Setting(choices[key].value, settings[key].origin)
     return build_recipe(settings), choices
 
 
@@ -139,6 +181,7 @@ def _results(
         "peak_memory_mb": round(max(state.peak_memory_mb, peak_memory_mb())),
         "examples": {split: len(examples) for split, examples in splits.examples.items()},
         "too_long": splits.too_long,
+        "origins": splits.origins,
         **metrics,
         "outputs": outputs,
     }

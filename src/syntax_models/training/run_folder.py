@@ -4,8 +4,9 @@ import json
 import math
 import os
 import shutil
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,8 @@ from filelock import FileLock, Timeout
 from safetensors import SafetensorError
 
 from syntax_models.errors import InputError
-from syntax_models.training.recipe import Recipe
+from syntax_models.models.common.cards import CARD, is_someone_elses
+from syntax_models.training.recipe import HUB_KEYS, Recipe
 from syntax_models.training.settings import as_settings
 
 FORMAT = "syntax-models-run"
@@ -26,11 +28,13 @@ LOG = "log.jsonl"
 CHECKPOINT = "checkpoint.safetensors"
 RESULTS = "results.json"
 CONFIG = "config.json"
+CURVES = "curves.svg"
+TENSORBOARD = "tensorboard"
 _LOCK = ".lock"
 _STAGING = ".partial"
 
 # These leave the weights as they are. What `data:` decides is compared through the examples.
-_FREE_ON_RESUME = ("description", "checkpoint_every", "log_every", "data")
+_FREE_ON_RESUME = ("description", "checkpoint_every", "log_every", "log_with", "data", *HUB_KEYS)
 
 
 class RunFolder:
@@ -57,14 +61,37 @@ class RunFolder:
         if earlier is not None and resuming:
             self._check_unchanged(earlier, recipe, fingerprints)
         else:
-            for name in (CHECKPOINT, CONFIG, LOG, RESULTS):
+            card = [] if is_someone_elses(self.path / CARD) else [CARD]
+            for name in (CHECKPOINT, CONFIG, LOG, CURVES, *card, RESULTS):
                 (self.path / name).unlink(missing_ok=True)
+            self.clear_events()
         run = {"format": FORMAT, "format_version": FORMAT_VERSION, "recipe": recipe.to_dict()}
         self.write_json(RUN, run | {"data": fingerprints})
         with self.writing() as staging:
             text = yaml.safe_dump(recipe.to_dict(), sort_keys=False, allow_unicode=True)
             (staging / RECIPE).write_text(text, encoding="utf-8")
         return resuming
+
+    def finished_results(
+        self, recipe: Recipe, fingerprints: dict[str, str]
+    ) -> dict[str, Any] | None:
+        """The results, if this very run has finished here. Another run's are refused."""
+        if not (self.path / RESULTS).exists():
+            return None
+        run, results = self.read_finished()
+        self._check_unchanged(run, recipe, fingerprints)
+        return results
+
+    def read_finished(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What `run.json` and `results.json` hold."""
+        run, results = self._read_run(), self._read_json(RESULTS)
+        if run is None:
+            raise InputError(f"{self.path}: is not the folder of a training run")
+        if not (self.path / RESULTS).exists():
+            raise InputError(f"{self.path}: this run has not finished; `train` resumes it")
+        if results.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"{self.path / RESULTS}: is damaged, or is not a run's results")
+        return run, results
 
     def close(self) -> None:
         self._lock.release()
@@ -75,7 +102,7 @@ class RunFolder:
         staging = self.path / _STAGING
         shutil.rmtree(staging, ignore_errors=True)
         try:
-            with self._explaining_failure():
+            with self.explaining_failure():
                 staging.mkdir()
                 yield staging
                 # Without its config a folder does not load, so half a model never does.
@@ -97,9 +124,21 @@ class RunFolder:
 
     def log(self, record: dict[str, Any]) -> int:
         """Add a line to the log, and return the log's size in bytes."""
-        with self._explaining_failure(), (self.path / LOG).open("ab") as file:
+        with self.explaining_failure(), (self.path / LOG).open("ab") as file:
             file.write(json.dumps(_strict(record)).encode() + b"\n")
             return file.tell()
+
+    def read_log(self) -> list[dict[str, Any]]:
+        """The log's records. A line that a crash or an editor has spoilt is passed over."""
+        log, records = self.path / LOG, []
+        for line in log.read_bytes().splitlines() if log.exists() else []:
+            with suppress(ValueError):
+                records.append(json.loads(line))
+        return records
+
+    def clear_events(self) -> None:
+        for file in (self.path / TENSORBOARD).glob("events.out.tfevents.*"):
+            file.unlink()
 
     def rewind_log(self, size: int) -> None:
         """Drop the lines after a checkpoint, since their steps are about to be taken again."""
@@ -107,14 +146,19 @@ class RunFolder:
         if log.exists() and log.stat().st_size > size:
             os.truncate(log, size)
 
-    def finish(self, results: dict[str, Any]) -> dict[str, Any]:
+    def finish(self, results: dict[str, Any], card: str) -> dict[str, Any]:
+        if is_someone_elses(self.path / CARD):
+            warnings.warn(f"{self.path / CARD} is yours, so no card replaces it", stacklevel=2)
+        else:
+            with self.writing() as staging:
+                (staging / CARD).write_text(card, encoding="utf-8")
         results = {"format_version": FORMAT_VERSION} | results
         self.write_json(RESULTS, results)
         (self.path / CHECKPOINT).unlink(missing_ok=True)
         return results
 
     @contextmanager
-    def _explaining_failure(self) -> Iterator[None]:
+    def explaining_failure(self) -> Iterator[None]:
         try:
             yield
         except (OSError, SafetensorError) as error:
@@ -129,42 +173,59 @@ class RunFolder:
         if not any(not file.name.startswith(".") for file in self.path.glob("*")):
             return None
         advice = "choose another --output-dir, or pass --overwrite"
-        try:
-            run = json.loads((self.path / RUN).read_text(encoding="utf-8"))
-        except (FileNotFoundError, ValueError):
-            run = None
-        ours = isinstance(run, dict) and run.get("format") == FORMAT
-        if ours and run.get("format_version") != FORMAT_VERSION:
-            raise InputError(
-                f"{self.path / RUN}: this run has format version {run.get('format_version')}, and "
-                f"this release reads version {FORMAT_VERSION}; upgrade syntax-models, {advice}"
-            )
-        if not (ours and all(isinstance(run.get(key), dict) for key in ("recipe", "data"))):
+        run = self._read_run()
+        if run is None:
             raise InputError(f"{self.path}: holds files that are not a training run's; {advice}")
         if (self.path / RESULTS).exists():
             raise InputError(f"{self.path}: holds a finished run; {advice}")
         return run
 
+    def _read_run(self) -> dict[str, Any] | None:
+        run = self._read_json(RUN)
+        if run.get("format") != FORMAT:
+            return None
+        if run.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path / RUN}: this run has format version {run.get('format_version')}, and "
+                f"this release reads version {FORMAT_VERSION}; upgrade syntax-models"
+            )
+        return run if all(isinstance(run.get(key), dict) for key in ("recipe", "data")) else None
+
+    def _read_json(self, name: str) -> dict[str, Any]:
+        """Empty if the file is missing or is no JSON object."""
+        try:
+            content = json.loads((self.path / name).read_text(encoding="utf-8"))
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return {}
+        return content if isinstance(content, dict) else {}
+
     def _check_unchanged(
         self, earlier: dict[str, Any], recipe: Recipe, fingerprints: dict[str, str]
     ) -> None:
-        old, new = _comparable(earlier["recipe"]), _comparable(recipe.to_dict())
-        # Defaults are stored too, so a key on one side only comes from another release.
-        changes = [
-            f"{key} was {old[key]} and is now {new[key]}"
-            for key in old
-            if key in new and old[key] != new[key]
-        ]
-        changes += [
-            f"the {split} data has changed"
-            for split, fingerprint in fingerprints.items()
-            if earlier["data"].get(split) != fingerprint
-        ]
-        if changes:
+        if changes := differences(earlier, recipe.to_dict(), fingerprints):
             raise InputError(
                 f"{self.path}: cannot resume the run in this folder: {'; '.join(changes)}. "
                 "Undo that, choose another --output-dir, or start again with --overwrite"
             )
+
+
+def differences(
+    earlier: dict[str, Any], recipe: dict[str, Any], fingerprints: dict[str, str]
+) -> list[str]:
+    """What would give other weights than the run whose `run.json` is `earlier`."""
+    old, new = _comparable(earlier["recipe"]), _comparable(recipe)
+    # Defaults are stored too, so a key on one side only comes from another release.
+    changes = [
+        f"{key} was {old[key]} and is now {new[key]}"
+        for key in old
+        if key in new and old[key] != new[key]
+    ]
+    changes += [
+        f"the {split} data has changed"
+        for split, fingerprint in fingerprints.items()
+        if earlier["data"].get(split) != fingerprint
+    ]
+    return changes
 
 
 def _comparable(recipe: dict[str, Any]) -> dict[str, str]:

@@ -21,6 +21,8 @@ class Splits:
     examples: dict[str, list[Any]] = field(default_factory=dict)
     too_long: dict[str, int] = field(default_factory=dict)
     """How many examples of each split were left out for their length."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """Where each split that has examples is from: dataset, file, data_dir, named or held_out."""
     notes: list[str] = field(default_factory=list)
     """What was done to the data, for the user."""
 
@@ -54,10 +56,15 @@ def load_splits(
     for split in SPLITS:
         if datasets.get(split) is not None:
             examples = task.read_dataset(datasets[split], f"{split}_dataset", recipe)
+            origin = "dataset"
         elif getattr(data, f"{split}_file") is not None:
             examples = task.read_file(split, recipe)
+            origin = "file"
         else:
             examples = [] if own_training_data else task.read_named(split, recipe, data_dir)
+            origin = "named" if data_dir is None else "data_dir"
+        if examples:
+            splits.origins[split] = origin
         splits.examples[split] = _within_limits(task, recipe, split, examples, splits)
 
     train = splits.examples["train"]
@@ -65,6 +72,8 @@ def load_splits(
         size = min(int(data.validation_share * len(train)), data.max_validation_examples)
         train, held_out = hold_out(task, train, size, data.seed)
         splits.examples["validation"] = held_out
+        if held_out:
+            splits.origins["validation"] = "held_out"
         splits.notes.append(
             f"Held out {len(held_out):,} training examples for validation."
             if held_out

@@ -2,14 +2,17 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar, get_type_hints
 
 from torch import Tensor
 
+from syntax_models.data.catalog import NamedDataset
+from syntax_models.training.card_texts import UNDESCRIBED, CardText
 from syntax_models.training.recipe import DataSettings, Recipe
+from syntax_models.training.settings import Settings
 
 Example = TypeVar("Example")
 Encoded = dict[str, Any]
@@ -40,15 +43,20 @@ class Task(ABC, Generic[Example]):
 
     data_settings: ClassVar[type[DataSettings]]
     tokenizer_settings: ClassVar[type]
-    datasets: ClassVar[Collection[str]]
-    """The names that `data.name` may take."""
+    datasets: ClassVar[Mapping[str, NamedDataset]]
+    """The names that `data.name` may take, with their credits."""
     validation_metrics: ClassVar[tuple[str, ...]]
     derived_fields: ClassVar[tuple[str, ...]]
     """Config fields that come from the tokenizer, which a recipe may not set."""
 
     def __init__(
-        self, model_class: Any, tokenizer_class: Any, choosers: Mapping[str, Chooser] | None = None
+        self,
+        model_class: Any,
+        tokenizer_class: Any,
+        choosers: Mapping[str, Chooser] | None = None,
+        card: CardText = UNDESCRIBED,
     ) -> None:
+        self.card = card
         self.model_class = model_class
         self.config_class = model_class.config_class
         self.tokenizer_class = tokenizer_class
@@ -78,6 +86,12 @@ class Task(ABC, Generic[Example]):
         model = recipe.model | {name: getattr(config, name) for name in self.model_fields()}
         generation = asdict(self.model_class.generation_settings(**recipe.generation))
         return replace(recipe, model=model, generation=generation)
+
+    def choose_group(
+        self, given: Settings, train: Sequence[Example], validation: Sequence[Example]
+    ) -> tuple[Settings, dict[str, Choice]]:
+        """Lay a group of settings, picked from the data, under the user's own."""
+        return dict(given), {}
 
     @abstractmethod
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Example]:
