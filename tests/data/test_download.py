@@ -1,0 +1,90 @@
+import hashlib
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from syntax_models.data import download
+from syntax_models.data.catalog import DATASETS, load_split
+
+SHARED = Path(__file__).parents[3] / "shared" / "data"
+needs_files = pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared/data")
+
+
+def files_of(dataset):
+    return [*dataset.files.values(), *dataset.target_files.values()]
+
+
+@pytest.fixture
+def served(tmp_path, monkeypatch):
+    """The folder from which a loopback server gives stand-ins for the files of en-fr."""
+    folder, lines = tmp_path / "server" / DATASETS["en-fr"].origin, []
+    folder.mkdir(parents=True)
+    for file in files_of(DATASETS["en-fr"]):
+        content = f"in {Path(file).name}\n".encode()
+        (folder / Path(file).name).write_bytes(content)
+        lines.append(f"{hashlib.sha256(content).hexdigest()}  {file}\n")
+    (tmp_path / "sums").write_text("".join(lines))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path / "server")
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr("urllib.request._opener", None)
+        monkeypatch.setattr(download, "HOST", f"http://127.0.0.1:{server.server_port}")
+        monkeypatch.setattr(download, "CHECKSUMS", tmp_path / "sums")
+        yield folder
+        server.shutdown()
+
+
+def test_files_land_where_data_dir_expects_and_are_not_fetched_twice(cli, served, tmp_path):
+    status, out, _ = cli("download", "en-fr", "--data-dir", tmp_path / "data")
+    assert (status, out.count("Fetched")) == (0, 8)
+    assert "Lake and Baroni (2018). Licence: MIT" in out
+    [pair] = load_split("en-fr", "validation", tmp_path / "data")
+    assert (pair.source, pair.target) == ("in dev.en", "in dev.fr")
+    assert len(list((tmp_path / "data" / "en_fr").iterdir())) == 8
+    (served / "dev.en").unlink()
+    assert cli("download", "en-fr", "--data-dir", tmp_path / "data").out.count("Already had") == 8
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"), [(Path.unlink, "404"), (lambda path: path.write_text("in"), "SHA-256")]
+)
+def test_one_bad_file_leaves_nothing(cli, served, tmp_path, spoil, message):
+    spoil(served / "test.fr")
+    status, _, err = cli("download", "en-fr", "--data-dir", tmp_path / "data")
+    assert status == 2
+    assert message in err.splitlines()[-1]
+    assert not (tmp_path / "data").exists()
+
+
+def test_a_users_own_file_is_never_replaced(cli, served, tmp_path):
+    own = tmp_path / "en_fr" / "train.en"
+    own.parent.mkdir()
+    own.write_text("mine")
+    assert "differs from the published one" in cli("download", "en-fr", "--data-dir", tmp_path).err
+    assert own.read_text() == "mine"
+
+
+def test_every_file_has_a_checksum():
+    listed = download.CHECKSUMS.read_text().split()[1::2]
+    assert sorted(listed) == sorted(file for d in DATASETS.values() for file in files_of(d))
+
+
+@needs_files
+def test_the_checksums_are_those_of_the_real_files():
+    for line in download.CHECKSUMS.read_text().splitlines():
+        checksum, file = line.split()
+        assert hashlib.sha256((SHARED / file).read_bytes()).hexdigest() == checksum
+
+
+@needs_files
+def test_daxy_takes_tu_and_vous():
+    pairs = load_split("en-fr", "daxy", SHARED)
+    assert (len(pairs), len({pair.source for pair in pairs})) == (11, 8)
+    assert [pair.target for pair in pairs if pair.source == "you are not daxy ."] == [
+        "tu n es pas daxiste .",
+        "vous n etes pas daxiste .",
+    ]
