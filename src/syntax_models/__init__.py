@@ -7,11 +7,21 @@ from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from syntax_models.errors import InputError
+from syntax_models.models.baselines.configuration_seq2seq import (
+    LSTMSeq2SeqConfig,
+    TransformerSeq2SeqConfig,
+)
+from syntax_models.models.baselines.kneser_ney import KneserNeyConfig, KneserNeyModel
 from syntax_models.models.baselines.lstm_language_model import (
     LSTMLanguageModel,
     LSTMLanguageModelConfig,
 )
+from syntax_models.models.baselines.modeling_lstm import LSTMSeq2SeqForConditionalGeneration
+from syntax_models.models.baselines.modeling_transformer import (
+    TransformerSeq2SeqForConditionalGeneration,
+)
 from syntax_models.models.baselines.sentence_vae import SentenceVAE, SentenceVAEConfig
+from syntax_models.models.baselines.tokenization_seq2seq import Seq2SeqTokenizer
 from syntax_models.models.common.tokenization_sentences import SentenceTokenizer
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.modeling_qcfg import QCFGForConditionalGeneration
@@ -19,13 +29,19 @@ from syntax_models.models.qcfg.tokenization_qcfg import QCFGTokenizer
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGeneration
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
+from syntax_models.pipelines.paraphrase import ParaphrasePipeline
 from syntax_models.pipelines.transduction import TransductionPipeline
 from syntax_models.training.run import train
 
 __all__ = [
     "InputError",
+    "KneserNeyConfig",
+    "KneserNeyModel",
     "LSTMLanguageModel",
     "LSTMLanguageModelConfig",
+    "LSTMSeq2SeqConfig",
+    "LSTMSeq2SeqForConditionalGeneration",
+    "ParaphrasePipeline",
     "QCFGConfig",
     "QCFGForConditionalGeneration",
     "QCFGTokenizer",
@@ -35,15 +51,21 @@ __all__ = [
     "SentenceTokenizer",
     "SentenceVAE",
     "SentenceVAEConfig",
+    "Seq2SeqTokenizer",
     "TransductionPipeline",
+    "TransformerSeq2SeqConfig",
+    "TransformerSeq2SeqForConditionalGeneration",
     "train",
 ]
 
 for _config, _model, _tokenizer in [
     (QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer),
+    (LSTMSeq2SeqConfig, LSTMSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
+    (TransformerSeq2SeqConfig, TransformerSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
     (SIVAEConfig, SIVAEForConditionalGeneration, SIVAETokenizer),
     (SentenceVAEConfig, SentenceVAE, SentenceTokenizer),
     (LSTMLanguageModelConfig, LSTMLanguageModel, SentenceTokenizer),
+    (KneserNeyConfig, KneserNeyModel, SentenceTokenizer),
 ]:
     AutoConfig.register(_config.model_type, _config)
     AutoModelForSeq2SeqLM.register(_config, _model)
@@ -51,4 +73,7 @@ for _config, _model, _tokenizer in [
 
 PIPELINE_REGISTRY.register_pipeline(
     "transduction", pipeline_class=TransductionPipeline, pt_model=AutoModelForSeq2SeqLM
+)
+PIPELINE_REGISTRY.register_pipeline(
+    "paraphrase", pipeline_class=ParaphrasePipeline, pt_model=AutoModelForSeq2SeqLM
 )

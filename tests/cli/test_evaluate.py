@@ -28,12 +28,17 @@ def test_a_saved_grammar_is_evaluated(cli, toy_folder, tmp_path):
 
 
 def test_text_report(evaluate):
-    assert evaluate("--by=kind").out.splitlines() == [
-        "examples          3",
-        "exact_match  0.3333",
-        "bleu         0.0000",
-        "perplexity   2.0000",
-        "underivable       1",
+    lines = evaluate("--by=kind").out.splitlines()
+    assert [" ".join(line.split()) for line in lines[:7]] == [
+        "model 95% interval unchanged source",
+        "examples 3",
+        "exact_match 0.3333 0.0000 to 1.0000 0.0000",
+        "bleu 0.0000 0.0000 to 0.0000 0.0000",
+        "perplexity 2.0000",
+        "underivable 1",
+        "bleu_1 33.3333 0.0000",
+    ]
+    assert lines[11:] == [
         "",
         "by_length  examples  exact_match    bleu  perplexity  underivable",
         "1-5               3       0.3333  0.0000      2.0000            1",
@@ -83,3 +88,32 @@ def test_a_mistake_is_one_message(evaluate, tmp_path, argument, message):
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
     assert (tmp_path / "data.tsv").read_text() == DATA
+
+
+def test_max_words_counts_what_it_leaves_out_and_keeps_the_rows(evaluate, tmp_path):
+    (tmp_path / "data.tsv").write_text("a\tX X X\na\tY\n")
+    status, out, err = evaluate("--max-words=2", "--json", "--predictions=out.tsv")
+    report = json.loads(out)
+    assert (status, report["examples"], report["too_long"]) == (0, 1, 1)
+    assert report["perplexity"] == pytest.approx(4)
+    assert "left out 1 pairs" in err
+    assert (tmp_path / "out.tsv").read_text().startswith("a\tX X X\t\t\na\tY\tX\t-1.38")
+
+
+def test_named_splits_bring_their_columns_and_references(evaluate, tmp_path, monkeypatch):
+    loaded = scripted({("you", "vous n etes"): 0.5, ("you", "tu n es"): 0.25, ("he", "il"): 1})
+    monkeypatch.setattr("syntax_models.cli.evaluate.load_model", lambda _: loaded)
+    (tmp_path / "test-daxy.en").write_text("you\nhe\n")
+    (tmp_path / "test-daxy.fr").write_text("tu n es\nil\n")
+    (tmp_path / "gen.tsv").write_text("he\til\tone\nyou\til\ttwo\n")
+    report = json.loads(evaluate("--data-dir=.", "--json", data="en-fr/daxy").out)
+    assert (report["examples"], report["exact_match"]) == (2, 1)
+    flags = "--data-dir=.", "--json", "--by=case"
+    cases = json.loads(evaluate(*flags, "--predictions=out.tsv", data="cogs/gen").out)["by_column"]
+    assert {case: found["exact_match"] for case, found in cases.items()} == {"one": 1, "two": 0}
+    assert (tmp_path / "out.tsv").read_text().splitlines()[:2] == [
+        "source\ttarget\tcase\tprediction\ttarget_score",
+        "he\til\tone\til\t0.0",
+    ]
+    assert "also an input" in evaluate(*flags, "--predictions=gen.tsv", data="cogs/gen").err
+    assert "cogs/gen" in evaluate(data="cogs/generalisation").err

@@ -14,7 +14,9 @@ def test_json_gives_the_layout_and_the_figures(tmp_path):
     path.write_text("My pairs\ntarget;source\n" + "X;a b\n" * 5 + "é Y Z;a b\n", encoding="utf-16")
     result = inspect(path, "--json")
     note = f"{path}:2: this is the header; what is above it is skipped."
-    assert json.loads(result.stdout) == {
+    summary = json.loads(result.stdout)
+    assert summary.pop("run")["recipe"] == "qcfg/pairs"
+    assert summary == {
         "examples": 6,
         "preview": [["a b", "X"]] * 5,
         "format": "csv",
@@ -50,3 +52,17 @@ def test_a_bad_file_gives_one_message_and_status_2(tmp_path):
     result = inspect(tmp_path / "a.tsv")
     assert (result.exit_code, result.stdout) == (2, "")
     assert "a.tsv:2: expected 2 tab-separated fields" in result.stderr
+
+
+def test_a_run_is_sized_without_training(tmp_path):
+    path = tmp_path / "a.tsv"
+    path.write_text("a b\tX\na c\tX Y\n")
+
+    def run(*flags):
+        return json.loads(inspect(path, "--json", *flags).stdout)["run"]
+
+    small = run("--recipe=baselines/pairs-lstm", "--set=tokenizer.min_count=2")
+    assert small["unknown_words"] == {"train": {"source": 0.5, "target": 0.3333}}
+    large = run("--recipe=baselines/pairs-lstm", "--set=model.hidden_size=2048")
+    assert large["memory_mb"] - small["memory_mb"] > 16 * large["parameters"] / 1e6
+    assert "a.tsv:1: the source has 2 words" in run("--set=data.max_source_length=1")["refusal"]

@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from syntax_models.models.common.tokenization import WordTokenizer
+from syntax_models.models.common.tokenization_pairs import PairTokenizer
 
 
 class ScriptedConfig(PreTrainedConfig):
@@ -56,5 +56,5 @@ def unpad(ids):
 
 def scripted(probabilities, tokenizer=None, **options):
     """`probabilities` maps (source, target) to p(target | source); other pairs are impossible."""
-    tokenizer = tokenizer or WordTokenizer.from_texts(*zip(*probabilities, strict=True), **options)
+    tokenizer = tokenizer or PairTokenizer.from_texts(*zip(*probabilities, strict=True), **options)
     return ScriptedModel(tokenizer, probabilities), tokenizer

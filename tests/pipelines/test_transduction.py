@@ -8,7 +8,7 @@ from transformers.pipelines.pt_utils import KeyDataset
 
 from syntax_models import QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer
 from syntax_models.errors import InputError
-from syntax_models.models.common.tokenization import WordTokenizer
+from syntax_models.models.common.tokenization_pairs import PairTokenizer
 from syntax_models.pipelines.transduction import TransductionPipeline
 from syntax_models.pipelines.unknown_words import UnknownWordWarning
 from tests.pipelines.scripted import scripted
@@ -104,7 +104,7 @@ def test_unknown_words_are_named(pipe):
 
 
 def test_copied_words_are_restored_without_a_warning():
-    tokenizer = WordTokenizer.from_texts(["a"], ["X"], copy=True)
+    tokenizer = PairTokenizer.from_texts(["a"], ["X"], copy=True)
     pipe = TransductionPipeline(*scripted({("a zorp", "zorp X"): 1}, tokenizer), device="cpu")
     assert texts(pipe(["a zorp", "a Blick"], num_return_sequences=2)) == [["zorp X"], ["Blick X"]]
     assert pipe.score("a zorp", "zorp X") == 0

@@ -1,6 +1,7 @@
 """`syntax-models inspect`: what a data file is read as."""
 
 import json
+import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,6 +13,13 @@ from syntax_models.data.delimited import SEPARATOR_NAMES
 from syntax_models.data.pairs import read_pair_file
 from syntax_models.data.summary import summarize
 from syntax_models.data.treebanks import is_treebank
+from syntax_models.errors import InputError
+from syntax_models.training.memory import plan_run
+from syntax_models.training.pair_task import PairTask
+from syntax_models.training.recipe_builder import build_recipe, gather_settings, task_of
+from syntax_models.training.settings import Setting, parse_assignment
+
+DEFAULT_RECIPE = "qcfg/pairs"
 
 
 def inspect(
@@ -19,6 +27,11 @@ def inspect(
     source_column: SourceColumn = None,
     target_column: TargetColumn = None,
     target_file: TargetFile = None,
+    recipe: Annotated[str, typer.Option(help="The recipe to size a run for.")] = DEFAULT_RECIPE,
+    assignments: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="KEY=VALUE", help="Change a key of that recipe."),
+    ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
 ) -> None:
     """Show what a data file is read as: its layout, its sizes and its first examples."""
@@ -26,7 +39,47 @@ def inspect(
         typer.echo(describe_treebank(file, as_json))
         return
     summary = summarize(read_pair_file(file, source_column, target_column, target_file))
+    flags = {
+        "data.train_file": Setting(str(file), "FILE"),
+        "data.train_target_file": Setting(target_file and str(target_file), "--target-file"),
+        "data.source_column": Setting(source_column, "--source-column"),
+        "data.target_column": Setting(target_column, "--target-column"),
+    }
+    settings = dict(map(parse_assignment, assignments or []))
+    settings |= {key: flag for key, flag in flags.items() if flag.value is not None}
+    summary["run"] = {"recipe": recipe, **_plan(recipe, settings)}
     typer.echo(json.dumps(summary, ensure_ascii=False) if as_json else _describe(summary))
+
+
+def _plan(recipe: str, settings: dict[str, Setting]) -> dict[str, Any]:
+    given = gather_settings(recipe, settings)
+    if not isinstance(task_of(given), PairTask):
+        raise InputError(f"{recipe} does not train on pairs")
+    build_recipe(given)
+    try:
+        # The file's warnings were given when it was first read.
+        with warnings.catch_warnings(action="ignore"):
+            return plan_run(given)
+    except InputError as error:
+        return {"refusal": str(error)}
+
+
+def _describe_run(run: dict[str, Any]) -> dict[str, str]:
+    if "refusal" in run:
+        return {"run": f"{run['recipe']} would refuse this file: {run['refusal']}"}
+    chosen = (f"{key}={json.dumps(choice['value'])}" for key, choice in run["chosen"].items())
+    unknown = (
+        f"{split}: {shares['source']:.1%} of source words, {shares['target']:.1%} of target words"
+        for split, shares in run["unknown_words"].items()
+    )
+    facts = {
+        "run": f"{run['recipe']}: {run['parameters']:,} parameters, "
+        f"about {run['memory_mb']:,} MB of memory",
+        "chooses": ", ".join(chosen),
+        "unknown": "; ".join(unknown),
+        "too long": f"{run['too_long']:,} pairs would be left out" if run["too_long"] else "",
+    }
+    return {name: text for name, text in facts.items() if text}
 
 
 def _describe(summary: dict[str, Any]) -> str:
@@ -49,5 +102,6 @@ def _describe(summary: dict[str, Any]) -> str:
         f"{summary['duplicates']:,} repeated pairs; "
         f"{summary['sources_with_several_targets']:,} sources with several targets"
     )
+    facts |= _describe_run(summary["run"])
     lines = [f"{name:<13}{value}" for name, value in facts.items()]
     return "\n".join([*lines, "", *(f"{a}  ->  {b}" for a, b in summary["preview"])])

@@ -10,6 +10,9 @@ NumSamples = Annotated[
     int | None,
     typer.Option("--num-samples", min=1, help="Derivations sampled for each source."),
 ]
+NumBeams = Annotated[
+    int | None, typer.Option("--num-beams", min=1, help="The beam width, for a model that has one.")
+]
 MaxLength = Annotated[
     int | None, typer.Option("--max-length", min=1, help="The most words in an output.")
 ]

@@ -17,3 +17,16 @@ TargetFile = Annotated[
     Path | None,
     typer.Option("--target-file", help="A file of targets, one for each line of the source file."),
 ]
+EmphasisColumn = Annotated[
+    str | None,
+    typer.Option(
+        "--emphasis-column", help="The column of words to emphasise, if not the saved one."
+    ),
+]
+TreeColumn = Annotated[
+    str | None,
+    typer.Option("--tree-column", help="The column of source trees, if not the saved one."),
+]
+Emphasis = Annotated[
+    str | None, typer.Option("--emphasis", help="The words to emphasise, for a model that can.")
+]

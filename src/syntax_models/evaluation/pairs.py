@@ -1,15 +1,16 @@
-"""Exact match, BLEU and perplexity of a model on source-target pairs."""
+"""Exact match, BLEU, perplexity and more, of a model on source-target pairs."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from syntax_models.data.pairs import Pair
+from syntax_models.data.sources import source_key
 from syntax_models.errors import InputError
-from syntax_models.metrics import bleu, exact_match
+from syntax_models.metrics import bleu, bootstrap_intervals, cider, exact_match, meteor, rouge_l
 from syntax_models.pipelines.batches import (
     DEFAULT_BATCH_SIZE,
     best_text,
@@ -35,6 +36,8 @@ class PairResults:
     references: list[list[str]]
     """The targets that count as right for each pair, as the tokenizer normalises them."""
     multi_reference: bool = False
+    sources: list[str] = field(default_factory=list)
+    """Each bare sentence as the tokenizer normalises it, with no brackets or emphasis marker."""
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -43,6 +46,18 @@ class PairResults:
         Perplexity is per target word over the derivable pairs, and infinite if there are none.
         """
         return self._measure(range(len(self.pairs)))
+
+    def overlap(self, *, extra: bool = False) -> Metrics:
+        """Exact match, BLEU-1 to 4 and ROUGE-L; with `extra`, METEOR and CIDEr too."""
+        return _overlap(*self._scored(self.predictions), extra)
+
+    def unchanged_source(self, *, extra: bool = False) -> Metrics:
+        """`overlap` for a model that returns its source."""
+        return _overlap(*self._scored(self.sources), extra)
+
+    def intervals(self, *, seed: int = 0) -> dict[str, list[float]]:
+        """95% bootstrap intervals over the examples, for exact match, BLEU and ROUGE-L."""
+        return bootstrap_intervals(*self._scored(self.predictions), seed=seed)
 
     def by_length(self) -> dict[str, Metrics]:
         """The metrics for targets of 1-5 words, 6-10, 11-20, 21-30 and so on."""
@@ -59,10 +74,17 @@ class PairResults:
             rows[key(pair)].append(row)
         return {name: self._measure(rows[name]) for name in sorted(rows)}
 
+    def _examples(self, rows: Sequence[int]) -> Sequence[int]:
+        if not self.multi_reference:
+            return rows
+        return list({source_key(self.pairs[row].source): row for row in rows}.values())
+
+    def _scored(self, outputs: list[str]) -> tuple[list[str], list[list[str]]]:
+        examples = self._examples(range(len(outputs)))
+        return [outputs[row] for row in examples], [self.references[row] for row in examples]
+
     def _measure(self, rows: Sequence[int]) -> Metrics:
-        examples = rows
-        if self.multi_reference:
-            examples = list({_source_key(self.pairs[row]): row for row in rows}.values())
+        examples = self._examples(rows)
         metrics: Metrics = {"examples": len(examples)}
         if self.predictions:
             predictions = [self.predictions[row] for row in examples]
@@ -95,9 +117,11 @@ def evaluate_pairs(
     `progress` is told the fraction done after each batch. The model is run in evaluation mode, and
     left in the mode it came in.
     """
+    pairs = tokenizer.read_pairs(pairs)
     check_pairs(model, pairs)
-    texts = [(_source_key(pair), pair.target) for pair in pairs]
-    sources = list(dict.fromkeys(source for source, _ in texts)) if generate else []
+    texts = [(pair.source, pair.target) for pair in pairs]
+    distinct = {source_key(source): source for source, _ in texts} if generate else {}
+    sources = list(distinct.values())
     done = 0
 
     def report(outputs: list[Any]) -> list[Any]:
@@ -121,10 +145,11 @@ def evaluate_pairs(
         log_likelihoods = map_by_length(score, texts, pair_length, batch_size)
     finally:
         model.train(was_training)
-    predicted = dict(zip(sources, outputs, strict=True))
-    predictions = [predicted[source] for source, _ in texts] if generate else []
+    predicted = dict(zip(distinct, outputs, strict=True))
+    predictions = [predicted[source_key(source)] for source, _ in texts] if generate else []
     references = _references(tokenizer, pairs, multi_reference)
-    return PairResults(pairs, log_likelihoods, predictions, references, multi_reference)
+    bare = [" ".join(tokenizer.words(source)) for source, _ in texts]
+    return PairResults(pairs, log_likelihoods, predictions, references, multi_reference, bare)
 
 
 def check_pairs(model: Any, pairs: Sequence[Pair]) -> None:
@@ -154,12 +179,17 @@ def _references(tokenizer: Any, pairs: Sequence[Pair], multi_reference: bool) ->
         return [[target] for target in targets]
     shared = defaultdict(list)
     for pair, target in zip(pairs, targets, strict=True):
-        shared[_source_key(pair)].append(target)
-    return [shared[_source_key(pair)] for pair in pairs]
+        shared[source_key(pair.source)].append(target)
+    return [shared[source_key(pair.source)] for pair in pairs]
 
 
-def _source_key(pair: Pair) -> str:
-    return " ".join(pair.source.split())
+def _overlap(outputs: list[str], references: list[list[str]], extra: bool) -> Metrics:
+    metrics = {"exact_match": exact_match(outputs, references)}
+    metrics |= {f"bleu_{order}": bleu(outputs, references, order) for order in range(1, 5)}
+    metrics |= {"bleu": metrics["bleu_4"], "rouge_l": rouge_l(outputs, references)}
+    if extra:
+        metrics |= {"meteor": meteor(outputs, references), "cider": cider(outputs, references)}
+    return metrics
 
 
 def _perplexity(log_likelihood: float, words: int) -> float:

@@ -1,39 +1,24 @@
 """`pipeline("transduction")`: generate, score and align with a model of pairs."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
 from typing import Any
 
-from transformers import Pipeline
-
 from syntax_models.errors import InputError
 from syntax_models.pipelines import batches
+from syntax_models.pipelines.base import BatchPipeline, is_many
 from syntax_models.pipelines.batches import Result
 from syntax_models.pipelines.derivations import align_batch
 from syntax_models.pipelines.unknown_words import UnknownWords
 from syntax_models.trees.alignment import Alignment
 
-Texts = str | Iterable[str]
+Text = str | Mapping[str, Any]
+Texts = Text | Iterable[Text]
 
 
-class TransductionPipeline(Pipeline):
-    """Turns source sentences into target sentences.
-
-    `preprocess`, `_forward` and `postprocess` each take a whole batch: the base class batches by
-    padding single rows, which suits neither n-best lists nor sorting by length.
-    """
-
-    _load_tokenizer: Any = True
-    _load_processor: Any = False
-    _load_image_processor: Any = False
-    _load_video_processor: Any = False
-    _load_feature_extractor: Any = False
-
-    def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
-        # A model that comes straight from training would still add noise.
-        super().__init__(model.eval(), *args, **kwargs)
+class TransductionPipeline(BatchPipeline):
+    """Turns source sentences into target sentences."""
 
     def __call__(  # type: ignore[override]
         self, inputs: Texts, *, batch_size: int | None = None, **generation: Any
@@ -42,7 +27,8 @@ class TransductionPipeline(Pipeline):
 
         One string gives a list of results, empty if the model finds none. A list, tuple or data set
         column gives a list of such lists, and a generator gives a generator of them. Other keywords
-        go to the model's `generate`.
+        go to the model's `generate`. A source with emphasised words or a tree of its own may be
+        `{"source": text, "emphasis": words, "tree": brackets}`, here and in `score` and `align`.
         """
         size = self._size(batch_size)
         if isinstance(inputs, Iterator):
@@ -50,7 +36,7 @@ class TransductionPipeline(Pipeline):
         sources = self._read(inputs, "source")
         self._warn((source, "") for source in sources)
         results = self._generate(sources, size, generation)
-        return results[0] if isinstance(inputs, str) else results
+        return results[0] if isinstance(inputs, str | Mapping) else results
 
     def score(self, source: Texts, target: Texts, *, batch_size: int | None = None) -> Any:
         """log p(target | source), or `-inf` if impossible: a float for strings, else a list.
@@ -91,7 +77,7 @@ class TransductionPipeline(Pipeline):
             self._warn(pairs)
         align = partial(align_batch, self.model, self.tokenizer)
         alignments = batches.map_by_length(align, pairs, batches.pair_length, size)
-        if isinstance(source if target is None else target, str):
+        if isinstance(source if target is None else target, str | Mapping):
             return _require(alignments[0], *pairs[0], generated=target is None)
         return alignments
 
@@ -108,16 +94,6 @@ class TransductionPipeline(Pipeline):
     def postprocess(self, model_outputs: Any, **_: Any) -> list[list[Result]]:
         return batches.decode(self.tokenizer, model_outputs["generated"], model_outputs["sources"])
 
-    def _sanitize_parameters(self, **generation: Any) -> tuple[dict, dict, dict]:
-        generation.pop("local_files_only", None)  # `pipeline()` passes its own argument on.
-        return {}, generation, {}
-
-    def save_pretrained(self, save_directory: str | os.PathLike, **kwargs: Any) -> None:
-        """Save model and tokenizer alone; the base class makes the folder demand remote code."""
-        parts: list[Any] = [self.model, self.tokenizer]
-        for part in parts:
-            part.save_pretrained(save_directory, **kwargs)
-
     def _generate(
         self, sources: list[str], batch_size: int, generation: dict[str, Any]
     ) -> list[list[Result]]:
@@ -130,7 +106,7 @@ class TransductionPipeline(Pipeline):
         )
 
     def _stream(
-        self, inputs: Iterator[str], batch_size: int, generation: dict[str, Any]
+        self, inputs: Iterator[Any], batch_size: int, generation: dict[str, Any]
     ) -> Iterator[list[Result]]:
         done = 0
         while sources := self._read(list(islice(inputs, batch_size)), "source", offset=done):
@@ -138,25 +114,21 @@ class TransductionPipeline(Pipeline):
             yield from self._generate(sources, batch_size, generation)
             done += len(sources)
 
-    def _size(self, batch_size: int | None) -> int:
-        choices = (batch_size, self._batch_size, batches.DEFAULT_BATCH_SIZE)
-        size = next(choice for choice in choices if choice is not None)
-        batches.check_batch_size(size)
-        return size
-
     def _read(self, texts: Any, side: batches.Side, offset: int = 0) -> list[str]:
-        # torch's data sets, such as KeyDataset, are sized and indexed but have no `__iter__`.
-        many = isinstance(texts, Iterable | Sized) and not isinstance(texts, str | bytes | Mapping)
-        items = list(texts) if many else [texts]
-        for number, text in enumerate(items, start=offset + 1):
-            if not isinstance(text, str):
-                raise InputError(f"input {number}: a {side} is a string, not {type(text).__name__}")
-            batches.check_length(self.model, text, side, f"input {number}")
+        items = list(texts) if is_many(texts) else [texts]
+        tokenizer: Any = self.tokenizer
+        for place, text in enumerate(items):
+            origin = f"input {offset + place + 1}"
+            if side == "source":
+                items[place] = tokenizer.read_source(text, origin)
+            elif not isinstance(text, str):
+                raise InputError(f"{origin}: a target is a string, not {type(text).__name__}")
+            batches.check_length(self.model, items[place], side, origin)
         return items
 
     def _read_pairs(self, source: Texts, target: Texts) -> list[tuple[str, str]]:
         sources, targets = self._read(source, "source"), self._read(target, "target")
-        if isinstance(source, str):
+        if isinstance(source, str | Mapping):
             sources *= len(targets)
         elif isinstance(target, str):
             raise InputError("a list of sources needs a list of targets")

@@ -1,22 +1,25 @@
 """Training on source-target pairs."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor
 
 from syntax_models.data.catalog import DATASETS, SPLITS, load_split
 from syntax_models.data.pairs import Pair, read_pairs
+from syntax_models.data.sources import SourceFormat, source_key
 from syntax_models.data.text import clean_text
 from syntax_models.errors import InputError
 from syntax_models.evaluation.pairs import evaluate_pairs
 from syntax_models.models.common.special_ids import PAD
 from syntax_models.pipelines.batches import count_words
 from syntax_models.training.recipe import Count, DataSettings, Recipe
-from syntax_models.training.task import Encoded, Evaluation, Metrics, Task
+from syntax_models.training.setting_groups import KIND, describe_group, with_group
+from syntax_models.training.settings import Settings
+from syntax_models.training.task import Choice, Encoded, Evaluation, Metrics, Task
 
 IGNORED_LABEL = -100
 SHOWN_OUTPUTS = 3
@@ -32,6 +35,7 @@ class PairDataSettings(DataSettings):
     test_target_file: str | None = None
     max_source_length: Count | None = None
     max_target_length: Count | None = None
+    kind: Literal["closed", "rewriting", "translation"] | None = None
 
     def __post_init__(self) -> None:
         for split in SPLITS:
@@ -40,7 +44,7 @@ class PairDataSettings(DataSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PairTokenizerSettings:
+class PairTokenizerSettings(SourceFormat):
     joint: bool = False
     min_count: Count = 1
     lowercase: bool = False
@@ -51,18 +55,49 @@ class PairTask(Task[Pair]):
     tokenizer_settings = PairTokenizerSettings
     datasets = DATASETS
     validation_metrics = ("perplexity", "exact_match", "bleu")
-    derived_fields = ("source_vocab_size", "target_vocab_size")
+    derived_fields = ("source_vocab_size", "target_vocab_size", "source_trees")
+
+    def __init__(self, *args: Any, groups: str | None = None, **kwargs: Any) -> None:
+        """`groups` names the bundled recipe that has a variant for each `data.kind`."""
+        super().__init__(*args, **kwargs)
+        self.groups = groups
+
+    def with_defaults(self, recipe: Recipe) -> Recipe:
+        emphasis = recipe.tokenizer.has_emphasis
+        if recipe.model.get("marked_words") and not emphasis:
+            raise InputError(
+                "marked_words needs tokenizer.emphasis_separator or tokenizer.emphasis_column"
+            )
+        model = {"marked_words": True} if emphasis else {}
+        return super().with_defaults(replace(recipe, model=model | recipe.model))
+
+    def choose_group(
+        self, given: Settings, train: Sequence[Pair], validation: Sequence[Pair]
+    ) -> tuple[Settings, dict[str, Choice]]:
+        if KIND not in given or given[KIND].value is None:
+            return dict(given), {}
+        if self.groups is None:
+            raise InputError(f"{given[KIND].origin}: this model has no settings for each {KIND}")
+        choice = Choice(given[KIND].value, "as given")
+        if choice.value == "auto":
+            lowercase = "tokenizer.lowercase" in given and given["tokenizer.lowercase"].value
+            recipe = Recipe(tokenizer=PairTokenizerSettings(lowercase=bool(lowercase)))
+            choice = self.choosers[KIND](train, validation, recipe)
+        settings, values = with_group(given, self.groups, choice.value)
+        supplied = describe_group(f"{self.groups}-{choice.value}", values)
+        return settings, {KIND: Choice(choice.value, f"{choice.reason}. {supplied}")}
 
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Pair]:
-        return load_split(recipe.data.name, split, data_dir) or []
+        return self.read_sources(load_split(recipe.data.name, split, data_dir) or [], recipe)
 
     def read_file(self, split: str, recipe: Recipe) -> list[Pair]:
-        return read_pairs(
+        pairs = read_pairs(
             getattr(recipe.data, f"{split}_file"),
             source_column=recipe.data.source_column,
             target_column=recipe.data.target_column,
             target_file=getattr(recipe.data, f"{split}_target_file"),
         )
+        return self.read_sources(pairs, recipe)
 
     def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Pair]:
         columns = [_column(dataset, name, side, recipe) for side in SIDES]
@@ -81,7 +116,12 @@ class PairTask(Task[Pair]):
             pairs.append(Pair(source, target, origin, others))
         if not pairs:
             raise InputError(f"{name} has no rows")
-        return pairs
+        return self.read_sources(pairs, recipe)
+
+    def read_sources(self, pairs: Sequence[Pair], recipe: Recipe) -> list[Pair]:
+        """Take the emphasis and the trees out of the sources, before any word is counted."""
+        tokenizer = self.tokenizer_class.from_texts([], [], **asdict(recipe.tokenizer))
+        return tokenizer.read_pairs(pairs)
 
     def length_check(self, split: str, recipe: Recipe) -> Callable[[Pair], str | None]:
         # The data's own limits never make the test set easier.
@@ -112,7 +152,8 @@ class PairTask(Task[Pair]):
         return {(side, word) for side in SIDES for word in getattr(example, side).split()}
 
     def content(self, example: Pair) -> Any:
-        return [example.source, example.target, example.columns]
+        _, *extras = source_key(example.source)
+        return [example.source, example.target, example.columns, *(extras if any(extras) else ())]
 
     def build_tokenizer(self, examples: Sequence[Pair], recipe: Recipe) -> Any:
         return self.tokenizer_class.from_texts(
@@ -126,6 +167,7 @@ class PairTask(Task[Pair]):
         return self.config_class(
             source_vocab_size=tokenizer.vocab_size,
             target_vocab_size=tokenizer.target_vocab_size,
+            **({"source_trees": True} if tokenizer.needs_trees else {}),
             **recipe.model_settings,
         )
 

@@ -1,6 +1,6 @@
 """The word tokenizer that every model family builds on."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -23,6 +23,8 @@ from syntax_models.models.common.tokenization_vocabulary import (
 )
 
 FORMAT_VERSION = 1
+# Columns with one entry for each source word, which are padded like `input_ids`.
+WORD_COLUMNS = ("copy_ids", "marks", "split_depths")
 
 
 class WordTokenizer(PreTrainedTokenizer):
@@ -138,13 +140,13 @@ class WordTokenizer(PreTrainedTokenizer):
             return dict(self.pad(columns, max_length=limit, **padding))
 
         encoded: dict[str, Any] = {}
-        sources = [] if text is None else self._batch_of_words(text)
+        sources, extras = ([], {}) if text is None else self._read_sources(text)
         copies = [self._copy_table(words) if self.copy else {} for words in sources]
         if text is not None:
             columns = {"input_ids": [[_id(self._source, w) for w in words] for words in sources]}
             if self.copy:
                 columns["copy_ids"] = self._target_ids(sources, copies)
-            encoded = finish(columns, max_length)
+            encoded = finish(columns | extras, max_length)
         if text_target is not None:
             targets = self._batch_of_words(text_target)
             if text is not None and len(targets) != len(sources):
@@ -152,7 +154,8 @@ class WordTokenizer(PreTrainedTokenizer):
             ids = self._target_ids(targets, copies or [{}] * len(targets))
             labels = finish({"input_ids": ids}, max_target_length or max_length)
             encoded = labels if text is None else {**encoded, "labels": labels["input_ids"]}
-        if return_tensors is None and isinstance(text_target if text is None else text, str):
+        one = isinstance(text_target if text is None else text, str | Mapping)
+        if return_tensors is None and one:
             encoded = {name: rows[0] for name, rows in encoded.items()}
         return _with_integer_ids(BatchEncoding(encoded, tensor_type=return_tensors))
 
@@ -192,6 +195,10 @@ class WordTokenizer(PreTrainedTokenizer):
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         return " ".join(map(token_to_word, tokens))
 
+    def _read_sources(self, texts: Any) -> tuple[list[list[str]], dict[str, list[list[int]]]]:
+        """Each source's words, and any further `WORD_COLUMNS`."""
+        return self._batch_of_words(texts), {}
+
     def _batch_of_words(self, texts: Any) -> list[list[str]]:
         one = isinstance(texts, str) or not isinstance(texts, Iterable)
         return [self.words(text) for text in ([texts] if one else texts)]
@@ -219,11 +226,11 @@ class WordTokenizer(PreTrainedTokenizer):
 
     def _pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> dict[str, Any]:
         padded = super()._pad(encoded_inputs, *args, **kwargs)
-        if "copy_ids" in padded:
-            ids = padded["copy_ids"]
+        for name in padded.keys() & WORD_COLUMNS:
+            ids = padded[name]
             filler = [PAD] * (len(padded["input_ids"]) - len(ids))
             side = kwargs.get("padding_side") or self.padding_side
-            padded["copy_ids"] = ids + filler if side == "right" else filler + ids
+            padded[name] = ids + filler if side == "right" else filler + ids
         return padded
 
     def _decode(  # type: ignore[override]
@@ -251,7 +258,7 @@ def _id(vocabulary: Tokenizer, word: str, unknown: int = UNK) -> int:
 
 def _with_integer_ids(batch: BatchEncoding) -> BatchEncoding:
     """A batch of empty texts has no id to take a type from, and would come out as floats."""
-    for name in batch.keys() & {"input_ids", "attention_mask", "copy_ids", "labels"}:
+    for name in batch.keys() & {"input_ids", "attention_mask", "labels", *WORD_COLUMNS}:
         if isinstance(batch[name], torch.Tensor) and batch[name].numel() == 0:
             batch[name] = batch[name].long()
         elif isinstance(batch[name], np.ndarray) and batch[name].size == 0:

@@ -1,7 +1,7 @@
 """The Neural QCFG's tokenizer."""
 
-from syntax_models.models.common.tokenization import WordTokenizer
+from syntax_models.models.common.tokenization_pairs import PairTokenizer
 
 
-class QCFGTokenizer(WordTokenizer):
+class QCFGTokenizer(PairTokenizer):
     """Whole words with no start or end token: each id is one leaf of a tree."""

@@ -1,0 +1,4 @@
+base: baselines/scan-simple-lstm
+description: SCAN's jump split, with an LSTM.
+data:
+  name: scan-jump

@@ -1,0 +1,4 @@
+base: baselines/scan-simple-lstm
+description: SCAN's length split, with an LSTM.
+data:
+  name: scan-length

@@ -1,0 +1,4 @@
+base: baselines/scan-simple-transformer
+description: SCAN's length split, with a Transformer.
+data:
+  name: scan-length

@@ -1,0 +1,7 @@
+base: baselines/styleptb-atp-copy-lstm
+description: StylePTB verb emphasis, with a copying LSTM.
+data:
+  name: styleptb-vem
+tokenizer:
+  emphasis_separator: ";"
+batch_size: 16

@@ -1,0 +1,26 @@
+description: Your own pairs. The kind of data picks a group of settings.
+data:
+  kind: auto  # Lays qcfg/pairs-closed, -rewriting or -translation over this file.
+model:
+  type: qcfg
+  hidden_size: 64
+  residual_blocks: 1
+  parser_hidden_size: 64
+  preterminals: 2
+  copy: auto
+  max_source_length: auto
+  max_target_length: auto
+tokenizer:
+  joint: auto
+  min_count: auto
+generation:
+  max_length: auto
+batch_size: 16
+learning_rate: 0.002
+betas: [0.75, 0.999]
+max_grad_norm: 3
+schedule: decay_second_half
+epochs: 100
+max_examples: 24000
+keep: auto
+patience: auto

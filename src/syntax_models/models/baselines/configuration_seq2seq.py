@@ -1,0 +1,50 @@
+"""The settings of the sequence-to-sequence baselines; see docs/baselines.md."""
+
+from typing import Any
+
+from syntax_models.errors import InputError
+from syntax_models.models.common.configuration import SyntaxConfig
+
+
+class Seq2SeqConfig(SyntaxConfig):
+    source_vocab_size: int = 32
+    target_vocab_size: int = 32
+    max_source_length: int = 100
+    max_target_length: int = 200
+
+    hidden_size: int = 256
+    layers: int = 1
+    copy: bool = False
+    marked_words: bool = False
+    dropout: float = 0.0
+    label_smoothing: float = 0.0
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.require_positive("max_source_length", "max_target_length", "hidden_size", "layers")
+        self.require_fraction("dropout", "label_smoothing")
+
+
+class LSTMSeq2SeqConfig(Seq2SeqConfig):
+    model_type = "lstm_seq2seq"
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        if self.hidden_size % 2:
+            raise InputError(f"hidden_size must be even, for two directions: {self.hidden_size}")
+
+
+class TransformerSeq2SeqConfig(Seq2SeqConfig):
+    model_type = "transformer_seq2seq"
+
+    layers: int = 2
+    attention_heads: int = 4
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self.require_positive("attention_heads")
+        if self.hidden_size % self.attention_heads:
+            raise InputError(
+                f"hidden_size ({self.hidden_size}) must be a multiple of attention_heads "
+                f"({self.attention_heads})"
+            )

@@ -1,0 +1,178 @@
+"""What the sequence-to-sequence baselines share: scoring whole targets, and decoding."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import torch
+from jaxtyping import Bool, Float, Int
+from torch import Tensor, nn
+from torch.nn.functional import pad
+from torch.nn.utils.rnn import pad_sequence
+from transformers import GenerationConfig
+
+from syntax_models.errors import InputError
+from syntax_models.models.baselines.configuration_seq2seq import Seq2SeqConfig
+from syntax_models.models.baselines.output_layer import Memory, OutputLayer, States
+from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
+from syntax_models.models.common.search import Hypothesis, beam_search
+from syntax_models.models.common.special_ids import BOS, EOS, PAD, UNK
+
+Column = Int[Tensor, "batch length"]
+Mask = Bool[Tensor, "batch length"]
+Rows = Int[Tensor, " rows"]
+
+MAX_BEAMS = 1000
+
+
+@dataclass(frozen=True, kw_only=True)
+class BeamSettings:
+    num_beams: int = 5
+    max_length: int = 60
+    rank_by: Literal["per_word", "total"] = "total"
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.num_beams <= MAX_BEAMS:
+            raise InputError(f"num_beams must be from 1 to {MAX_BEAMS:,}, not {self.num_beams}")
+        if self.max_length < 1:
+            raise InputError(f"max_length must be at least 1, not {self.max_length}")
+        if self.rank_by not in ("per_word", "total"):
+            raise InputError(f"rank_by is per_word or total, not {self.rank_by!r}")
+
+
+class Seq2SeqModel(SyntaxModel):
+    """A subclass supplies the encoder and the decoder, and ends `__init__` with `post_init()`."""
+
+    config: Seq2SeqConfig
+    generation_settings = BeamSettings
+
+    def __init__(self, config: Seq2SeqConfig) -> None:
+        super().__init__(config)
+        self.marks = nn.Embedding(2, config.hidden_size) if config.marked_words else None
+        self.output = OutputLayer(config)
+
+    def embed_source(self, input_ids: Column) -> States:
+        raise NotImplementedError
+
+    def encode(self, embedded: States, present: Mask) -> States:
+        raise NotImplementedError
+
+    def decode(self, tokens: Column, memory: Memory, past: Any, keep: bool) -> tuple[States, Any]:
+        """The states after `tokens` and, with `keep`, the `past` that a next call goes on from."""
+        raise NotImplementedError
+
+    def select_past(self, past: Any, rows: Rows) -> Any:
+        raise NotImplementedError
+
+    def forward(
+        self,
+        input_ids: Column,
+        attention_mask: Column | None = None,
+        labels: Column | None = None,
+        copy_ids: Column | None = None,
+        marks: Column | None = None,
+    ) -> LikelihoodOutput:
+        """log p(target, then the end token | source). An empty source or target scores -inf."""
+        if labels is None:
+            raise InputError("this model scores whole targets: pass labels, or call generate()")
+        memory, empty = self._read(input_ids, attention_mask, copy_ids, marks)
+        written = labels > PAD
+        [labels] = self._flush_left("target", written, labels)
+        lengths = written.sum(1, keepdim=True)
+        states, _ = self.decode(self._known(pad(labels, (1, 0), value=BOS)), memory, None, False)
+        scores, uniform = self.output(states, memory, pad(labels, (0, 1)).scatter(1, lengths, EOS))
+        impossible = empty | ~written.any(1) | scores.isneginf()
+        smoothing = self.config.label_smoothing if self.training else 0.0
+        objective = (1 - smoothing) * scores + smoothing * uniform
+        return LikelihoodOutput(
+            loss=-objective.masked_fill(impossible, 0.0).sum() / max(1, len(scores)),
+            log_likelihood=scores.detach().masked_fill(impossible, -torch.inf),
+        )
+
+    @torch.no_grad()
+    def generate(
+        self,
+        input_ids: Column,
+        attention_mask: Column | None = None,
+        copy_ids: Column | None = None,
+        marks: Column | None = None,
+        *,
+        generation_config: GenerationConfig | None = None,
+        num_return_sequences: int = 1,
+        return_dict_in_generate: bool = False,
+        **settings: Any,
+    ) -> Int[Tensor, "results length"] | GenerationOutput:
+        """The best targets that beam search finds, with no start or end token.
+
+        Each source has `num_return_sequences` rows. One with no result is all padding, and
+        scores -inf.
+        """
+        count = num_return_sequences
+        if not 1 <= count <= MAX_BEAMS:
+            raise InputError(f"num_return_sequences must be from 1 to {MAX_BEAMS:,}, not {count}")
+        chosen = self.resolve_generation(generation_config, settings)
+        results: list[Hypothesis] = [((PAD,), -torch.inf)] * (len(input_ids) * count)
+        if input_ids.numel():
+            memory, empty = self._read(input_ids, attention_mask, copy_ids, marks)
+            for row, found in enumerate(self._search(memory, chosen, count)):
+                if not empty[row]:
+                    results[row * count : row * count + len(found)] = found
+        rows = [torch.tensor(words) for words, _ in results]
+        sequences = pad_sequence(rows, True, PAD).to(input_ids.device) if rows else input_ids
+        scores = torch.tensor([score for _, score in results], device=input_ids.device)
+        return GenerationOutput(sequences, scores) if return_dict_in_generate else sequences
+
+    def _search(self, memory: Memory, settings: BeamSettings, count: int) -> list[list[Hypothesis]]:
+        past, owners = None, torch.arange(len(memory.states), device=memory.states.device)
+
+        def advance(parents: Rows, tokens: Rows) -> Float[Tensor, "rows ids"]:
+            nonlocal memory, owners, past
+            # Beams mostly change places within their source, which leaves the memory as it is.
+            if not torch.equal(owners[parents], owners):
+                memory, owners = memory.select(parents), owners[parents]
+            past = None if past is None else self.select_past(past, parents)
+            states, past = self.decode(self._known(tokens[:, None]), memory, past, True)
+            return self.output.next_word(states, memory)
+
+        return beam_search(
+            advance,
+            len(memory.states),
+            num_beams=max(settings.num_beams, count),
+            count=count,
+            max_length=min(settings.max_length, self.config.max_target_length),
+            rank_by=settings.rank_by,
+            device=memory.states.device,
+        )
+
+    def _read(
+        self, input_ids: Column, mask: Column | None, copy_ids: Column | None, marks: Column | None
+    ) -> tuple[Memory, Bool[Tensor, " batch"]]:
+        """The encoded sources, and which of them are empty."""
+        if self.config.copy and copy_ids is None:
+            raise InputError("this model copies words, so it needs the tokenizer's copy_ids")
+        present = input_ids != PAD if mask is None else mask.bool()
+        given = [torch.zeros_like(input_ids) if c is None else c for c in (copy_ids, marks)]
+        input_ids, copy_ids, marks = self._flush_left("source", present, input_ids, *given)
+        lengths = present.sum(1, keepdim=True)
+        # An empty source gets one word of padding to attend to.
+        present = torch.arange(input_ids.shape[1], device=input_ids.device) < lengths.clamp(min=1)
+        embedded = self.embed_source(input_ids)
+        if self.marks is not None:
+            embedded = embedded + self.marks(marks)
+        return Memory(self.encode(embedded, present), present, copy_ids), lengths[:, 0] == 0
+
+    def _flush_left(self, side: str, present: Mask, *columns: Column) -> list[Column]:
+        """The columns with their padding on the right, and as little of it as there can be."""
+        lengths, setting = present.sum(1).tolist(), f"max_{side}_length"
+        longest, limit = max(lengths, default=0), getattr(self.config, setting)
+        if longest > limit:
+            raise InputError(
+                f"row {lengths.index(longest) + 1} of the batch: the {side} has {longest:,} words, "
+                f"and this model's limit is {limit:,} ({setting})"
+            )
+        order = pad(present, (0, 1)).argsort(dim=1, descending=True, stable=True)
+        order = order[:, : max(longest, 1)]
+        return [pad(column * present, (0, 1)).gather(1, order) for column in columns]
+
+    def _known(self, tokens: Column) -> Column:
+        """A copied word that the vocabulary lacks is fed back as the unknown word."""
+        return tokens.masked_fill(tokens >= self.config.target_vocab_size, UNK)

@@ -1,0 +1,89 @@
+"""What a run would make of its data, and about how much memory it would take, without training."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from syntax_models.data.pairs import Pair
+from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE, count_words
+from syntax_models.training.recipe import Recipe
+from syntax_models.training.recipe_builder import build_recipe, task_of
+from syntax_models.training.run import choose_settings
+from syntax_models.training.settings import Settings
+from syntax_models.training.splits import load_splits
+
+# The constants are fitted to measured runs on Linux; docs/data.md compares some.
+LIBRARIES_MB = 520
+COMPILED_CHARTS_MB = 150
+BYTES_PER_WORD_OF_DATA = 120
+# Weights, gradients, Adam's two moments, the best weights, and a checkpoint being written.
+COPIES_OF_WEIGHTS = 7
+
+
+def plan_run(given: Settings) -> dict[str, Any]:
+    """The settings that a run on pairs would choose, its unknown words, size and peak memory."""
+    task = task_of(given)
+    splits = load_splits(task, build_recipe(given), {}, None)
+    recipe, choices = choose_settings(task, given, splits)
+    train, validation = splits.examples["train"], splits.examples["validation"]
+    tokenizer = task.build_tokenizer(train, recipe)
+    config = task.build_config(tokenizer, recipe)
+    with torch.device("meta"):
+        parameters = task.model_class(config).num_parameters()
+    return {
+        "chosen": {key: vars(choice) for key, choice in choices.items()},
+        "too_long": splits.too_long["train"] + splits.too_long["validation"],
+        "unknown_words": {
+            split: _unknown_shares(tokenizer, pairs)
+            for split, pairs in (("train", train), ("validation", validation))
+            if pairs
+        },
+        "parameters": parameters,
+        "memory_mb": estimate_memory_mb(config, parameters, recipe, train),
+    }
+
+
+def estimate_memory_mb(config: Any, parameters: int, recipe: Recipe, pairs: Sequence[Pair]) -> int:
+    """Peak resident memory: the libraries, the data, the weights and the largest batch."""
+    lengths = np.array([[count_words(pair.source), count_words(pair.target)] for pair in pairs])
+    # Evaluation sorts by length, so its worst batch holds the longest pairs.
+    size = max(recipe.batch_size, DEFAULT_BATCH_SIZE // 2)
+    source, target = lengths[np.argsort(lengths.sum(1))[-size:]].mean(0)
+    is_grammar = hasattr(config, "nonterminals")
+    per_pair = (_grammar_floats if is_grammar else _decoder_floats)(config, source, target)
+    floats = COPIES_OF_WEIGHTS * parameters + size * per_pair
+    data = BYTES_PER_WORD_OF_DATA * lengths.sum()
+    return int(
+        round(LIBRARIES_MB + COMPILED_CHARTS_MB * is_grammar + (4 * floats + data) / 1e6, -1)
+    )
+
+
+def _grammar_floats(config: Any, source: float, target: float) -> float:
+    """Each symbol's networks, rules and chart, for each tree; the word scores of each leaf."""
+    leaves = source * config.preterminals
+    symbols = source * config.nonterminals + leaves
+    if config.rule_constraint == "children":
+        leaves, symbols = 2 * leaves, 2 * symbols
+    children = symbols if config.rule_constraint == "descendants" else 4 * symbols / source
+    networks = 6 * (config.residual_blocks + 1) * config.hidden_size
+    per_tree = symbols * (networks + 2 * children + target**2)
+    return max(config.tree_samples, 2) * per_tree + 3 * leaves * config.target_vocab_size
+
+
+def _decoder_floats(config: Any, source: float, target: float) -> float:
+    states = 60 * config.layers * config.hidden_size * (source + target)
+    return states + 4 * target * config.target_vocab_size
+
+
+def _unknown_shares(tokenizer: Any, pairs: Sequence[Pair]) -> dict[str, float]:
+    """The share of each side's running words that are read as the unknown word."""
+    encoded = tokenizer(
+        [pair.source for pair in pairs], text_target=[pair.target for pair in pairs]
+    )
+    sides = {"source": encoded["input_ids"], "target": encoded["labels"]}
+    return {
+        side: round(float(np.mean(np.concatenate(rows) == tokenizer.unk_token_id)), 4)
+        for side, rows in sides.items()
+    }
