@@ -98,7 +98,7 @@ def _check_column(rows: Rows, column: str, templates: list[str] | None) -> None:
 
 
 def _columns(results: int) -> list[tuple[str, int, str]]:
-    names = ["paraphrase", *(f"paraphrase_{rank}" for rank in range(2, results + 1))]
+    names = ["paraphrase", *(f"alternative_{rank}" for rank in range(1, results))]
     parts = {"": "generated_text", "_template": "template", "_score": "score"}
     return [
         (name + end, rank, key) for rank, name in enumerate(names) for end, key in parts.items()

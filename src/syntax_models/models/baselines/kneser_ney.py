@@ -97,7 +97,7 @@ class KneserNeyModel(SentenceModel):
         rows[:, -1] = torch.arange(self.config.vocab_size)
         return self._probabilities(rows)[:, -1]
 
-    def generate(  # type: ignore[override]
+    def generate(
         self,
         input_ids: Ids,
         attention_mask: Ids | None = None,
