@@ -11,7 +11,7 @@ model:
   shortlist_size: 500
 batch_size: 64
 group_by_length: true
-learning_rate: 0.006
+learning_rate: 0.01
 max_grad_norm: 10
 schedule: decay_second_half
 epochs: 8

@@ -16,6 +16,7 @@ from syntax_models.data.named_columns import has_any_column
 from syntax_models.data.parser import Parser
 from syntax_models.data.table_writer import RowWriter
 from syntax_models.data.tables import Table
+from syntax_models.data.treebanks import is_treebank
 from syntax_models.errors import InputError
 from syntax_models.evaluation import judges
 from syntax_models.evaluation.minimal_pairs import DEFAULT_SAMPLE_SIZE, evaluate_minimal_pairs
@@ -64,6 +65,7 @@ class TableRequest:
     fluency_judge: str | None
     similarity_judge: str | None
     rating_sheet: Path | None
+    probe: Path | None
     latent_temperature: float | None
     predictions: Path | None
     batch_size: int
@@ -81,12 +83,12 @@ _FOR_PARAPHRASES = ("fluency_judge", "similarity_judge", "rating_sheet", "latent
 
 def evaluate_table(model: Any, tokenizer: Any, request: TableRequest) -> str | None:
     """The report to print, or None if the model or the data is of another kind."""
-    if isinstance(model, SentenceModel):
+    if isinstance(model, SentenceModel) and not is_treebank(request.data):
         if has_any_column(request.data, minimal_pairs.COLUMNS):
-            request.refuse((*_FOR_PARAPHRASES, "predictions"), "minimal pairs")
+            request.refuse((*_FOR_PARAPHRASES, "predictions", "probe"), "minimal pairs")
             return _on_minimal_pairs(model, tokenizer, request)
         if has_any_column(request.data, paraphrases.COLUMNS):
-            request.refuse(("sample_size",), "paraphrase rows")
+            request.refuse(("sample_size", "probe"), "paraphrase rows")
             return _on_paraphrases(model, tokenizer, request)
     request.refuse((*_FOR_PARAPHRASES, "sample_size"), "this model and data")
     return None

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from syntax_models.data.treebanks import Sentence
+from syntax_models.errors import InputError
 from syntax_models.models.common.special_ids import PAD
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.trees.linear import tree_symbols
@@ -16,10 +17,14 @@ Row = dict[str, list[int]]
 WORDS_AT_ONCE = 2500
 
 
+def word_rows(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Row]:
+    texts = [" ".join(sentence.words) for sentence in sentences]
+    return [{"input_ids": ids} for ids in tokenizer(texts)["input_ids"]]
+
+
 def encode_sentences(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Row]:
     """Unpadded `input_ids` and, for a model that reads trees, `tree_ids`."""
-    texts = [" ".join(sentence.words) for sentence in sentences]
-    rows = [{"input_ids": ids} for ids in tokenizer(texts)["input_ids"]]
+    rows = word_rows(tokenizer, sentences)
     if isinstance(tokenizer, SIVAETokenizer):
         for row, sentence in zip(rows, sentences, strict=True):
             row["tree_ids"] = tokenizer.encode_tree(tree_symbols(sentence.tree))
@@ -43,7 +48,7 @@ def collate_sentences(rows: Sequence[Row]) -> dict[str, Tensor]:
 def sorted_batches(
     rows: Sequence[Row], samples: int, device: torch.device
 ) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
-    """The places of each batch's rows, and its tensors. Each row will be decoded `samples` times."""
+    """The places of each batch's rows, and its tensors. Each row is decoded `samples` times."""
     order = sorted(range(len(rows)), key=lambda place: -length_key(rows[place]))
     start = 0
     while start < len(order):
@@ -54,11 +59,21 @@ def sorted_batches(
         start += len(places)
 
 
+def check_lengths(config: Any, sentences: Sequence[Sentence]) -> None:
+    for sentence in sentences:
+        if complaint := too_long(config, sentence):
+            raise InputError(complaint)
+
+
 def too_long(config: Any, sentence: Sentence) -> str | None:
     """Where a sentence is and which of the model's limits it passes, if it does."""
+    # Brackets give a quick upper bound; ROOT is a symbol only over several children.
+    symbols = 2 * sentence.tree.count("(")
+    if symbols > getattr(config, "max_tree_length", symbols):
+        symbols = len(tree_symbols(sentence.tree))
     sizes = {
         "max_sentence_length": ("sentence", len(sentence.words), "words"),
-        "max_tree_length": ("tree", 2 * (sentence.tree.count("(") - 1), "symbols"),
+        "max_tree_length": ("tree", symbols, "symbols"),
     }
     for name, (what, size, unit) in sizes.items():
         if size > (limit := getattr(config, name, size)):

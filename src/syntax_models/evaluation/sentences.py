@@ -18,12 +18,12 @@ from syntax_models.errors import InputError
 from syntax_models.evaluation import latent_use
 from syntax_models.evaluation.sentence_batches import (
     WORDS_AT_ONCE,
+    check_lengths,
     encode_sentences,
     sorted_batches,
-    too_long,
 )
 from syntax_models.models.common.latents import Latent
-from syntax_models.models.common.sentence_model import VariationalModel
+from syntax_models.models.common.sentence_model import VariationalModel, evaluating
 from syntax_models.models.common.sequences import lengths_of
 from syntax_models.models.common.special_ids import UNK
 
@@ -90,7 +90,6 @@ def evaluate_sentences(
     return metrics | {name: int(scores.columns[name].sum()) for name in ("words", "unknown_words")}
 
 
-@torch.no_grad()
 def score_sentences(
     model: Any,
     tokenizer: Any,
@@ -102,16 +101,12 @@ def score_sentences(
 ) -> SentenceScores:
     if samples < 1:
         raise InputError(f"the number of samples must be at least 1, not {samples}")
-    for sentence in sentences:
-        if complaint := too_long(model.config, sentence):
-            raise InputError(complaint)
+    check_lengths(model.config, sentences)
     rows = encode_sentences(tokenizer, sentences)
     variational = isinstance(model, VariationalModel)
     order: list[int] = []
     columns, latents = defaultdict(list), defaultdict(list)
-    was_training = model.training
-    model.eval()
-    try:
+    with evaluating(model):
         for places, batch in sorted_batches(rows, samples if variational else 1, model.device):
             drawn: dict[str, Latent] = {}
             if variational:
@@ -131,8 +126,6 @@ def score_sentences(
             order += places
             if progress:
                 progress(len(order) / len(rows))
-    finally:
-        model.train(was_training)
     back = torch.tensor(order).argsort()
     return SentenceScores(
         {name: torch.cat(parts)[back] for name, parts in columns.items()},

@@ -22,7 +22,8 @@ from syntax_models.training.task import Encoded, Evaluation, Metrics, Task
 from syntax_models.trees.linear import tree_symbols
 
 TREE_COLUMN = "tree"
-_VALIDATED = ("reconstruction_perplexity", "sentence_kl", "tree_kl", "active_units")
+SHOWN_SAMPLES = 3
+_VALIDATED = ("examples", "reconstruction_perplexity", "sentence_kl", "tree_kl", "active_units")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,4 +114,10 @@ class TreeTask(Task[Sentence]):
         examples: Sequence[Sentence],
         progress: Callable[[float], None],
     ) -> Evaluation:
-        return Evaluation(evaluate_sentences(model, tokenizer, examples, progress=progress))
+        metrics = evaluate_sentences(model, tokenizer, examples, progress=progress)
+        drawn = model.sample(SHOWN_SAMPLES)
+        texts = tokenizer.batch_decode(drawn["sequences"], skip_special_tokens=True)
+        outputs = [{"sample": text} for text in texts]
+        for output, tree in zip(outputs, drawn.get("tree_sequences", ()), strict=False):
+            output["tree"] = tokenizer.decode_tree(tree)
+        return Evaluation(metrics, outputs)

@@ -7,20 +7,17 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
+from syntax_models.models.baselines.language_model import LanguageModel
 from syntax_models.models.baselines.ngram_tables import Level, count_levels, word_probabilities
 from syntax_models.models.common.configuration import SyntaxConfig
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentence_generation import (
     Randomness,
     SentenceOutput,
-    draw_keys,
-    draws_and_ranks,
     search,
 )
-from syntax_models.models.common.sentence_model import SentenceModel
 from syntax_models.models.common.sequences import Ids, with_end
 from syntax_models.models.common.special_ids import BOS, PAD
 
@@ -58,7 +55,7 @@ class _Table(nn.Module):
         """Nothing is drawn at random: a model that has counted nothing is uniform."""
 
 
-class KneserNeyModel(SentenceModel):
+class KneserNeyModel(LanguageModel):
     """Counted in `observe_training_data`; a training step changes nothing."""
 
     config: KneserNeyConfig
@@ -96,30 +93,6 @@ class KneserNeyModel(SentenceModel):
         rows = window.repeat(self.config.vocab_size, 1)
         rows[:, -1] = torch.arange(self.config.vocab_size)
         return self._probabilities(rows)[:, -1]
-
-    def generate(
-        self,
-        input_ids: Ids,
-        attention_mask: Ids | None = None,
-        *,
-        generation_config: GenerationConfig | None = None,
-        num_return_sequences: int = 1,
-        return_dict_in_generate: bool = False,
-        **given: Any,
-    ) -> Ids | SentenceOutput:
-        """Continue each row of `input_ids`, which may be empty. Returns only the new words."""
-        settings = self.resolve_generation(generation_config, given)
-        draws, ranks = draws_and_ranks(settings, num_return_sequences)
-        prompts = self.checked_words(input_ids, attention_mask)
-        randomness = self.randomness(settings, draw_keys(prompts, draws))
-        output = self._continue(prompts.repeat_interleave(draws, 0), settings, randomness, ranks)
-        return output if return_dict_in_generate else output["sequences"]
-
-    def sample(self, count: int, **given: Any) -> SentenceOutput:
-        """Sentences drawn word by word."""
-        settings, randomness = self.numbered_rows(count, given | {"do_sample": True})
-        prompts = torch.zeros(count, 0, dtype=torch.long, device=self.device)
-        return self._continue(prompts, settings, randomness)
 
     def _continue(
         self, prompts: Ids, settings: Any, randomness: Randomness, ranks: int = 1

@@ -32,9 +32,6 @@ class Gaussian:
         distance = (self.mean - prior.mean) * (-prior.log_std).exp()
         return ((2 * log_ratio).expm1() + distance.square()) / 2 - log_ratio
 
-    def between(self, first: Vector, second: Vector, weight: Tensor) -> Vector:
-        return first.lerp(second, weight)
-
 
 class _AngleTable(NamedTuple):
     cumulative: Tensor
@@ -86,9 +83,6 @@ class VonMisesFisher:
         size = self.mean.shape[-1]
         return (total / size)[..., None].expand(*total.shape, size)
 
-    def between(self, first: Vector, second: Vector, weight: Tensor) -> Vector:
-        return _onto_sphere(first.lerp(second, weight))
-
     @property
     def _table(self) -> _AngleTable:
         return _angle_table(self.mean.shape[-1], self.concentration)
@@ -121,6 +115,12 @@ class LatentHead(nn.Module):
         if self.concentration is None:
             return Gaussian(zeros, zeros)
         return VonMisesFisher(zeros + 1, 0.0)
+
+    def path(self, ends: Float[Tensor, "2 1 latent"], steps: int) -> Vector:
+        """Points from one end to the other, both included, on a line or on the sphere."""
+        weights = torch.linspace(0, 1, steps).to(ends)[:, None, None]
+        line = ends[:1].lerp(ends[1:], weights)
+        return line if self.concentration is None else _onto_sphere(line)
 
 
 class Latent(NamedTuple):

@@ -1,23 +1,42 @@
 """The base of the neural sentence models, and of those among them that have latents."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import torch
 from jaxtyping import Float
 from torch import Tensor
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.latents import Latent
+from syntax_models.models.common.latents import Distribution, Latent, LatentHead, Vector
 from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel
-from syntax_models.models.common.sentence_generation import SentenceGenerationSettings
+from syntax_models.models.common.sentence_generation import (
+    LatentGenerationSettings,
+    Randomness,
+    SentenceGenerationSettings,
+    check_count,
+)
 from syntax_models.models.common.sequences import Ids, tidy
 
 Noise = Float[Tensor, "batch samples noise"]
 
 
+@contextmanager
+def evaluating(model: torch.nn.Module) -> Iterator[None]:
+    """No dropout and no gradients; afterwards the model is in the mode it was in."""
+    was_training = model.training
+    try:
+        with torch.no_grad():
+            model.eval()
+            yield
+    finally:
+        model.train(was_training)
+
+
 class SentenceModel(SyntaxModel):
-    generation_settings = SentenceGenerationSettings
+    generation_settings: ClassVar[type[Any]] = SentenceGenerationSettings
 
     def checked_words(self, ids: Ids, attention_mask: Ids | None = None) -> Ids:
         ids, limit = tidy(ids, attention_mask), self.config.max_sentence_length
@@ -27,6 +46,15 @@ class SentenceModel(SyntaxModel):
                 "(max_sentence_length)"
             )
         return ids
+
+    def randomness(self, settings: Any, keys: Iterable[Sequence[int]]) -> Randomness:
+        return Randomness(settings.seed, keys, next(self.parameters()))
+
+    def numbered_rows(self, count: int, given: dict[str, Any]) -> tuple[Any, Randomness]:
+        """The settings and the random numbers for `count` results that have no input each."""
+        check_count("the number of samples", count)
+        settings = self.resolve_generation(given.pop("generation_config", None), given)
+        return settings, self.randomness(settings, ([row] for row in range(count)))
 
 
 @dataclass
@@ -51,6 +79,8 @@ class Inference:
 
 
 class VariationalModel(SentenceModel):
+    generation_settings: ClassVar[type[Any]] = LatentGenerationSettings
+    sentence_head: LatentHead
     _progress = 1.0
 
     @property
@@ -61,6 +91,27 @@ class VariationalModel(SentenceModel):
     def infer(self, *args: Any, **kwargs: Any) -> Inference:
         """Takes `forward`'s tensors and `noise`: one draw for each sample in it."""
         raise NotImplementedError
+
+    def sentence_posterior(self, words: Ids) -> Distribution:
+        """q(z_x | x), shaped (batch, 1, latent)."""
+        raise NotImplementedError
+
+    def sentence_latent(
+        self, words: Ids | None, temperature: float, randomness: Randomness
+    ) -> Vector:
+        """A draw of z_x for each row, from its posterior or, with no words, from the prior."""
+        noise = randomness.normal(self.config.latent_size)[:, None]
+        if words is None:
+            return self.sentence_head.standard_prior().draw(noise, temperature)
+        return self.sentence_posterior(words).draw(noise, temperature)
+
+    def path_settings(
+        self, words: Ids, steps: int, given: dict[str, Any]
+    ) -> tuple[Any, Randomness]:
+        if len(words) != 2:
+            raise InputError(f"an interpolation is between 2 sentences, not {len(words)}")
+        check_count("steps", steps, least=2)
+        return self.numbered_rows(steps, given)
 
     def set_training_progress(self, fraction: float) -> None:
         self._progress = fraction

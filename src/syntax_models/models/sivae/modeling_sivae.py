@@ -6,16 +6,28 @@ from typing import Any
 import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
+from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.latents import Distribution, Latent, Vector
 from syntax_models.models.common.lstm_layers import SequenceDecoder, SequenceEncoder
 from syntax_models.models.common.modeling import LikelihoodOutput
-from syntax_models.models.common.sentence_model import Inference, Noise, VariationalModel
+from syntax_models.models.common.sentence_generation import (
+    SentenceOutput,
+    draw_keys,
+    draws_and_ranks,
+)
+from syntax_models.models.common.sentence_model import (
+    Inference,
+    Noise,
+    VariationalModel,
+    evaluating,
+)
 from syntax_models.models.common.sequences import Ids, tidy
 from syntax_models.models.sivae.adversary import TemplateAdversary, template_keys
 from syntax_models.models.sivae.brackets import check_balanced, templates_of
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
+from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings, Writer
 from syntax_models.models.sivae.sentence_decoder import SentenceContext, SentenceDecoder
 
 _TREES_AT_ONCE = 1000
@@ -23,6 +35,7 @@ _TREES_AT_ONCE = 1000
 
 class SIVAEForConditionalGeneration(VariationalModel):
     config: SIVAEConfig
+    generation_settings = SIVAEGenerationSettings
 
     def __init__(self, config: SIVAEConfig) -> None:
         super().__init__(config)
@@ -66,10 +79,10 @@ class SIVAEForConditionalGeneration(VariationalModel):
         """The loss, and each row's ELBO from one draw. `labels` default to `input_ids`."""
         noise = self.noise_for(len(input_ids))
         inference = self.infer(input_ids, attention_mask, tree_ids, labels, noise=noise)
-        if self.adversary is None or not self.training:
+        if self.adversary is None or tree_ids is None or not self.training:
             return self.objective(inference)
         latent = inference.latents["sentence"].value[:, 0]
-        classifier_loss, information = self.adversary(latent, self.checked_trees(tree_ids))
+        classifier_loss, information = self.adversary(latent, tidy(tree_ids))
         # The classifier's loss adds its gradient but not its value, which is not the model's.
         penalty = classifier_loss - classifier_loss.detach()
         return self.objective(inference, penalty + self.config.independence_weight * information)
@@ -84,9 +97,15 @@ class SIVAEForConditionalGeneration(VariationalModel):
         noise: Noise,
     ) -> Inference:
         """Encode once, and decode under each draw of z_x and then z_y."""
-        words, trees = self.checked_words(input_ids, attention_mask), self.checked_trees(tree_ids)
+        words, trees = (
+            self.checked_words(input_ids, attention_mask),
+            self._given_trees(tree_ids, len(input_ids)),
+        )
+        if trees is None:
+            raise InputError("SIVAE scores a sentence with its tree: pass trees= to the tokenizer")
         targets = words if labels is None else self.checked_words(labels)
-        sentence_noise, tree_noise = self.split_noise(noise)
+        sizes = [self.config.latent_size, self.config.tree_latent_size]
+        sentence_noise, tree_noise = noise.split(sizes, 2)
         posterior = self.sentence_posterior(words)
         sentence = Latent(
             posterior.draw(sentence_noise), posterior, self.sentence_head.standard_prior()
@@ -103,6 +122,61 @@ class SIVAEForConditionalGeneration(VariationalModel):
             {"sentence": sentence, "tree": tree},
             {"sentence": scores.view(shape), "tree": tree_scores.view(shape)},
         )
+
+    def generate(  # type: ignore[override]
+        self,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        tree_ids: Ids | None = None,
+        *,
+        generation_config: GenerationConfig | None = None,
+        num_return_sequences: int = 1,
+        return_dict_in_generate: bool = False,
+        **given: Any,
+    ) -> Ids | SentenceOutput:
+        """Rewrite each sentence, in the syntax of `tree_ids` or else of a z_y from the prior."""
+        settings = self.resolve_generation(generation_config, given)
+        draws, ranks = draws_and_ranks(settings, num_return_sequences)
+        words = self.checked_words(input_ids, attention_mask)
+        trees = self._given_trees(tree_ids, len(words))
+        writer = Writer(self, settings, self.randomness(settings, draw_keys(words, draws)))
+        words = words.repeat_interleave(draws, 0)
+        trees = None if trees is None else trees.repeat_interleave(draws, 0)
+        temperature = settings.latent_temperature or 0
+        with evaluating(self):
+            latent = self.sentence_latent(words, temperature, writer.randomness)
+            tree_latent = writer.tree_latent(latent, trees, temperature)
+            output = writer.write(latent, tree_latent, trees, words, ranks)
+        return output if return_dict_in_generate else output["sequences"]
+
+    def sample(self, count: int, **given: Any) -> SentenceOutput:
+        """Sentences and their trees from the prior."""
+        writer = Writer(self, *self.numbered_rows(count, given))
+        temperature = writer.settings.prior_temperature
+        with evaluating(self):
+            latent = self.sentence_latent(None, temperature, writer.randomness)
+            return writer.write(latent, writer.tree_latent(latent, None, temperature))
+
+    def interpolate(
+        self,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        tree_ids: Ids | None = None,
+        *,
+        steps: int = 5,
+        **given: Any,
+    ) -> SentenceOutput:
+        """`steps` sentences along a line between the latents of two, both ends included."""
+        words = self.checked_words(input_ids, attention_mask)
+        settings, randomness = self.path_settings(words, steps, given)
+        trees, temperature = self._given_trees(tree_ids, 2), settings.latent_temperature or 0
+        ends = Writer(self, settings, self.randomness(settings, draw_keys(words, 1)))
+        with evaluating(self):
+            latents = self.sentence_latent(words, temperature, ends.randomness)
+            tree_latents = ends.tree_latent(latents, trees, temperature)
+            return Writer(self, settings, randomness).write(
+                self.sentence_head.path(latents, steps), self.tree_head.path(tree_latents, steps)
+            )
 
     def sentence_posterior(self, words: Ids) -> Distribution:
         """q(z_x | x), shaped (batch, 1, latent)."""
@@ -123,13 +197,8 @@ class SIVAEForConditionalGeneration(VariationalModel):
             return self.tree_head.standard_prior()
         return self.prior_network(sentence_latent)
 
-    def split_noise(self, noise: Noise) -> Sequence[Noise]:
-        return noise.split([self.config.latent_size, self.config.tree_latent_size], 2)
-
-    def checked_trees(self, tree_ids: Ids | None) -> Ids:
+    def checked_trees(self, tree_ids: Ids) -> Ids:
         """The trees as this model sees them: whole, or cut to their templates."""
-        if tree_ids is None:
-            raise InputError("SIVAE scores a sentence with its tree: pass trees= to the tokenizer")
         trees, limit = tidy(tree_ids), self.config.max_tree_length
         if trees.shape[1] > limit:
             raise InputError(
@@ -139,12 +208,19 @@ class SIVAEForConditionalGeneration(VariationalModel):
         check_balanced(trees)
         return templates_of(trees) if self.config.syntax == "template" else trees
 
+    def _given_trees(self, tree_ids: Ids | None, rows: int) -> Ids | None:
+        if tree_ids is not None and len(tree_ids) != rows:
+            raise InputError(f"got {rows} sentences but {len(tree_ids)} trees")
+        return None if tree_ids is None else self.checked_trees(tree_ids)
+
     def observe_training_data(self, examples: Sequence[Mapping[str, Any]]) -> None:
         if self.adversary is None:
             return
         keys = []
         for start in range(0, len(examples), _TREES_AT_ONCE):
-            rows = [torch.tensor(row["tree_ids"]) for row in examples[start:][:_TREES_AT_ONCE]]
+            rows = [
+                torch.tensor(row["tree_ids"]) for row in examples[start : start + _TREES_AT_ONCE]
+            ]
             keys += template_keys(pad_sequence(rows, batch_first=True)).tolist()
         self.adversary.observe(keys)
 
