@@ -1,6 +1,6 @@
 """The Neural QCFG's settings; see docs/qcfg.md. The defaults are the paper's SCAN model."""
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.configuration import SyntaxConfig
@@ -22,13 +22,18 @@ class QCFGConfig(SyntaxConfig):
     residual_blocks: int = 3
     nonterminals: int = 10
     preterminals: int = 1
-    rule_constraint: Literal["descendants", "children"] = "descendants"
+    rule_constraint: Literal["descendants", "children", "compositional"] = "descendants"
     bilstm: bool = False
     copy: bool = False
     marked_words: bool = False
+    source_trees: bool = False
     dropout: float = 0.0
 
     # Departures from the paper, all off by default.
+    parser: Literal["pcfg", "precedence"] = "pcfg"
+    encoder: Literal["tree_lstm", "nearest_words"] = "tree_lstm"
+    borrow_syntax: bool = False
+    lexicon_prior: bool = False
     acyclic_states: bool = False
     path_scores: bool = False
     unary_rules: bool = False
@@ -43,7 +48,16 @@ class QCFGConfig(SyntaxConfig):
         self.require_fraction("dropout")
         if self.residual_blocks < 0:
             raise InputError(f"residual_blocks must not be negative: {self.residual_blocks}")
-        if self.rule_constraint not in ("descendants", "children"):
-            raise InputError(f"rule_constraint is descendants or children: {self.rule_constraint}")
+        for name in ("rule_constraint", "parser", "encoder"):
+            if getattr(self, name) not in (words := get_args(QCFGConfig.__annotations__[name])):
+                raise InputError(
+                    f"{name} is one of {', '.join(words)}, not {getattr(self, name)!r}"
+                )
+        if self.rule_constraint == "compositional" and (self.copy or self.nonterminals < 2):
+            raise InputError(
+                "rule_constraint compositional needs 2 or more nonterminals, and no copy"
+            )
+        if self.encoder == "nearest_words" and (self.bilstm or self.marked_words):
+            raise InputError("encoder nearest_words works without bilstm and marked_words")
         if self.copy and min(self.nonterminals, self.preterminals) < 2:
             raise InputError("copy takes one state of each kind, so it needs 2 or more of each")

@@ -2,7 +2,11 @@
 
 from collections.abc import Hashable
 
+import numpy as np
+from jaxtyping import Int
+
 from syntax_models.charts.source import Tree
+from syntax_models.models.common.special_ids import PAD
 from syntax_models.models.qcfg.sources import Source, Words
 
 
@@ -43,6 +47,12 @@ class Forest:
     def start_of(self, root: int) -> int:
         """The grammar's node for a tree's start symbol. Ask once all trees are added."""
         return len(self) + self.roots[root]
+
+    def leaf_words(self) -> Int[np.ndarray, " nodes"]:
+        """Each leaf's source word; PAD for inner nodes."""
+        return np.array(
+            [self.sources[row].words[at] if end == at + 1 else PAD for row, at, end in self.place]
+        )
 
     def copied_words(self, node: int) -> Words:
         row, start, end = self.place[node]

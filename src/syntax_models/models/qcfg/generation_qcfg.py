@@ -23,6 +23,8 @@ class QCFGGenerationSettings:
         for name in ("num_samples", "max_length"):
             if not 1 <= getattr(self, name) <= 1_000_000:
                 raise InputError(f"{name} must be from 1 to 1,000,000, not {getattr(self, name)}")
+        if not 0 <= self.seed < 2**63:
+            raise InputError(f"seed must be from 0 to 2**63 - 1, not {self.seed}")
         if self.rank_by not in ("per_word", "total"):
             raise InputError(f"rank_by is per_word or total, not {self.rank_by!r}")
 

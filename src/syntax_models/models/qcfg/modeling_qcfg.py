@@ -1,5 +1,6 @@
 """The Neural QCFG of Kim (2021): a source parser, a tree encoder and a target grammar."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,17 +15,24 @@ from syntax_models.charts.source import Tree
 from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
 from syntax_models.models.common.special_ids import PAD
+from syntax_models.models.qcfg.compositional_rules import CompositionalRules
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.derivation import Constituent, Derivation
-from syntax_models.models.qcfg.edges import find_edges
 from syntax_models.models.qcfg.forest import Forest
 from syntax_models.models.qcfg.generation_qcfg import QCFGGenerationSettings, decode
+from syntax_models.models.qcfg.lexicon_prior import LexiconPrior
+from syntax_models.models.qcfg.nearest_words import NearestWords
 from syntax_models.models.qcfg.objective import mean_reward, parser_objective
+from syntax_models.models.qcfg.precedence_parser import PrecedenceParser
 from syntax_models.models.qcfg.rules import Rules
 from syntax_models.models.qcfg.source_parser import SourceParser
 from syntax_models.models.qcfg.sources import Column, Source, Words, read_sources, read_targets
+from syntax_models.models.qcfg.syntax_table import SyntaxTable
 from syntax_models.models.qcfg.target_grammar import TargetGrammar
 from syntax_models.models.qcfg.tree_lstm import TreeEncoder
+
+PARSERS = {"pcfg": SourceParser, "precedence": PrecedenceParser}
+ENCODERS = {"tree_lstm": TreeEncoder, "nearest_words": NearestWords}
 
 
 class QCFGForConditionalGeneration(SyntaxModel):
@@ -39,13 +47,20 @@ class QCFGForConditionalGeneration(SyntaxModel):
 
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__(config)
-        self.parser = SourceParser(config)
-        self.encoder = TreeEncoder(config)
-        self.rules = Rules(config)
+        self.parser: nn.Module = PARSERS[config.parser](config)
+        self.encoder: nn.Module = ENCODERS[config.encoder](config)
+        compositional = config.rule_constraint == "compositional"
+        self.rules: nn.Module = CompositionalRules(config) if compositional else Rules(config)
+        self.lexicon = LexiconPrior(config) if config.lexicon_prior else None
         self.post_init()
 
     def clipping_groups(self) -> list[list[nn.Parameter]]:
         return [list(part.parameters()) for part in (self.parser, self.encoder, self.rules)]
+
+    def observe_training_data(self, examples: Sequence[Mapping[str, Any]]) -> None:
+        for module in self.modules():
+            if isinstance(module, SyntaxTable | LexiconPrior):
+                module.observe(examples)
 
     def forward(
         self,
@@ -139,9 +154,11 @@ class QCFGForConditionalGeneration(SyntaxModel):
         return derivations
 
     def grammar(self, forest: Forest) -> TargetGrammar:
-        edges = find_edges(forest, self.config)
-        rules, emissions = self.rules(self.encoder(forest), forest, edges)
-        return TargetGrammar(forest, rules, emissions, edges.preterminal_row, self.config.copy)
+        grammar = self.rules(self.encoder(forest), forest)
+        if self.lexicon is None:
+            return grammar
+        words = torch.as_tensor(forest.leaf_words()[grammar.emission_row >= 0], device=self.device)
+        return replace(grammar, emissions=self.lexicon(grammar.emissions, words))
 
     def _forest(self, sources: list[Source]) -> Forest:
         return Forest(sources, in_context=self.config.bilstm)
@@ -170,7 +187,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
     ) -> Float[Tensor, "batch trees"]:
         """log p(target | tree) for as many trees of each given row; -inf for the other rows."""
         count = max(map(len, trees.values()), default=1)
-        like = at_least_float32(self.rules.start.weight)
+        like = at_least_float32(next(self.parameters()))
         scores = like.new_full((len(sources), count), -torch.inf)
         rows = [row for row in trees if targets[row]]
         if not rows:
@@ -195,13 +212,13 @@ class QCFGForConditionalGeneration(SyntaxModel):
         latent = [row for row, source in enumerate(sources) if source.tree is None]
         if not latent:
             return mean_reward(self._scores(sources, targets, trees)[:, :count]), 0.0
-        pcfg = self.parser([sources[row].words for row in latent])
-        samples = pcfg.sample_trees(count, [sources[row].seed(seed) for row in latent])
+        parses = self.parser([sources[row].words for row in latent])
+        samples = parses.sample_trees(count, [sources[row].seed(seed) for row in latent])
         trees |= zip(latent, samples, strict=True)
         if count == 1:  # With no other sample to compare with, the baseline is the best tree.
             trees |= {
                 row: [*trees[row], best]
-                for row, best in zip(latent, pcfg.best_trees(), strict=True)
+                for row, best in zip(latent, parses.best_trees(), strict=True)
             }
         scores = self._scores(sources, targets, trees)
-        return mean_reward(scores[:, :count]), parser_objective(pcfg, samples, scores[latent])
+        return mean_reward(scores[:, :count]), parser_objective(parses, samples, scores[latent])

@@ -11,6 +11,7 @@ from jaxtyping import Bool, Float
 from torch import Tensor
 
 from syntax_models.charts.source import PCFG, Tree
+from syntax_models.charts.source.splits import Splits
 
 # A tree that cannot derive the target has no finite reward. It gets this much less than the
 # worst tree that can.
@@ -35,7 +36,7 @@ def advantages(rewards: Float[Tensor, "batch trees"]) -> Float[Tensor, "batch tr
 
 
 def parser_objective(
-    pcfg: PCFG, samples: list[list[Tree]], rewards: Float[Tensor, "sentences trees"]
+    parses: PCFG | Splits, samples: list[list[Tree]], rewards: Float[Tensor, "sentences trees"]
 ) -> Float[Tensor, ""]:
     """Σ log p(x), carrying the REINFORCE gradient too. Rewards past the samples' are baselines."""
     weights: dict[tuple[int, Tree], float] = defaultdict(float)
@@ -43,7 +44,7 @@ def parser_objective(
         for tree, gain in zip(trees, gains, strict=False):
             weights[row, tree] += gain / len(trees)
     held = [key for key, weight in weights.items() if abs(weight) > 1e-6]
-    sentences, joint = pcfg.inside(held)
+    sentences, joint = parses.inside(held)
     posteriors = joint - sentences[[row for row, _ in held]]
     surrogate = (posteriors * joint.new_tensor([weights[key] for key in held])).sum()
     return sentences.sum() + surrogate - surrogate.detach()

@@ -14,11 +14,11 @@ from torch import Tensor, nn
 
 from syntax_models.charts.backend import at_least_float32
 from syntax_models.charts.target import UNARY, Grammar
-from syntax_models.models.common.special_ids import BOS, EOS, PAD
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
-from syntax_models.models.qcfg.edges import ITSELF, PATHS, Edges
+from syntax_models.models.qcfg.edges import ITSELF, PATHS, Edges, find_edges
 from syntax_models.models.qcfg.forest import Forest
 from syntax_models.models.qcfg.layers import ResidualMLP
+from syntax_models.models.qcfg.target_grammar import TargetGrammar, word_log_probabilities
 
 
 def _rows(table: Tensor, index: Int[np.ndarray, " rows"]) -> Tensor:
@@ -62,10 +62,8 @@ class Rules(nn.Module):
         self.as_emitter = mlp()
         self.words = nn.Linear(size, config.target_vocab_size)
 
-    def forward(
-        self, nodes: Float[Tensor, "nodes size"], forest: Forest, edges: Edges
-    ) -> tuple[Grammar, Float[Tensor, "rows emitters vocabulary"]]:
-        """The grammar, and the log-probability of each word under each emitting preterminal."""
+    def forward(self, nodes: Float[Tensor, "nodes size"], forest: Forest) -> TargetGrammar:
+        edges = find_edges(forest, self.config)
         rows = edges.nonterminal_row, edges.preterminal_row
         symbols = [
             (self.dropout(network(_rows(nodes, np.flatnonzero(row >= 0)))), states)
@@ -80,16 +78,16 @@ class Rules(nn.Module):
             slot=np.concatenate([edges.slots.ravel(), np.full_like(edges.start, UNARY)]),
             nodes=len(forest) + len(forest.roots),
         )
-        return grammar.normalised(), self._emissions(*symbols[1])
+        emissions = self._emissions(*symbols[1])
+        return TargetGrammar(forest, grammar.normalised(), emissions, rows[1], self.config.copy)
 
     def _emissions(
         self, nodes: Tensor, states: Tensor
     ) -> Float[Tensor, "rows emitters vocabulary"]:
         emitters = self.as_emitter.of_sums((nodes, states[:-1] if self.config.copy else states))
-        reserved = torch.tensor([PAD, BOS, EOS], device=nodes.device)
-        bias = self.words.bias.index_fill(0, reserved, -torch.inf)
-        logits = nn.functional.linear(self.dropout(emitters), self.words.weight, bias)
-        return at_least_float32(logits).log_softmax(1).unflatten(0, (len(nodes), -1))
+        return word_log_probabilities(self.words(self.dropout(emitters))).unflatten(
+            0, (len(nodes), -1)
+        )
 
     def _rule_scores(
         self, symbols: list[Symbols], edges: Edges

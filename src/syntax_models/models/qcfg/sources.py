@@ -47,6 +47,11 @@ def read_sources(
     for row, keep in zip(table.cpu().numpy(), present.cpu().numpy(), strict=True):
         words, copies, marked, depths = map(tuple, row[:, keep].tolist())
         given = len(words) < 2 or any(depths)
+        if config.source_trees and not given:
+            raise InputError(
+                f"row {len(sources) + 1} of the batch has no tree, and this model was trained on "
+                "given trees: pass the tokenizer's split_depths"
+            )
         sources.append(Source(words, copies, marked, tree_of(depths) if given else None))
     return sources
 

@@ -8,13 +8,21 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from syntax_models.charts import target as chart
-from syntax_models.charts.backend import to_host
-from syntax_models.models.common.special_ids import UNK
+from syntax_models.charts.backend import at_least_float32, to_host
+from syntax_models.models.common.special_ids import BOS, EOS, PAD, UNK
 from syntax_models.models.qcfg.forest import Forest
 from syntax_models.models.qcfg.sources import Words
 
 # One target, and the roots of the trees to derive it from.
 Query = tuple[Words, list[int]]
+
+
+def word_log_probabilities(
+    logits: Float[Tensor, "*rows vocabulary"],
+) -> Float[Tensor, "*rows vocabulary"]:
+    """A softmax over the target words, less the reserved ids that no target holds."""
+    reserved = torch.tensor([PAD, BOS, EOS], device=logits.device)
+    return at_least_float32(logits).index_fill_(-1, reserved, -torch.inf).log_softmax(-1)
 
 
 @dataclass(frozen=True)
@@ -60,13 +68,13 @@ class TargetGrammar:
         flat_index = torch.as_tensor(index.ravel(), device=device)
         scores = self.emissions.flatten().index_select(0, flat_index).view(index.shape)
         if self.copy:
-            copied = np.where(self._leaf_words()[nodes, None] == ids, 0.0, -np.inf)
+            copied = np.where(self._leaf_copies()[nodes, None] == ids, 0.0, -np.inf)
             scores = torch.cat([scores, scores.new_tensor(copied)[:, :, None]], 2)
             layout = layout._replace(phrases=self._phrases(layout, targets))
         words = scores.new_full((len(layout.node), *scores.shape[1:]), -torch.inf)
         return words.index_copy(0, torch.as_tensor(members, device=device), scores), layout
 
-    def _leaf_words(self) -> Int[np.ndarray, " nodes"]:
+    def _leaf_copies(self) -> Int[np.ndarray, " nodes"]:
         """Each leaf's word as a target id; -1 for inner nodes."""
         forest = self.forest
         return np.array(
@@ -106,7 +114,7 @@ class TargetGrammar:
                 state = self.grammar.nonterminals - 1 if height else -1
                 ranges[node, state] = len(words), len(words) + len(phrase)
                 words += phrase
-            stand_in = np.maximum(stand_in, self._leaf_words())
+            stand_in = np.maximum(stand_in, self._leaf_copies())
         cumulative = to_host(self.emissions.exp()).cumsum(2)
         phrase_words = np.array(words, dtype=np.int64)
         return chart.Lexicon(self.emission_row, cumulative, ranges, phrase_words, UNK, stand_in)
