@@ -1,5 +1,6 @@
 """Settings and fixtures for every test."""
 
+import atexit
 import functools
 import os
 import socket
@@ -17,6 +18,7 @@ os.environ["HF_HUB_DISABLE_XET"] = "1"
 # The Hub's client reads its address once. This port is held for the stand-in in tests/hub.
 HUB_SOCKET = socket.socket()
 HUB_SOCKET.bind(("127.0.0.1", 0))
+atexit.register(HUB_SOCKET.close)
 os.environ["HF_ENDPOINT"] = f"http://127.0.0.1:{HUB_SOCKET.getsockname()[1]}"
 
 import torch  # noqa: E402

@@ -6,6 +6,7 @@ from syntax_models.training.pair_task import PairTask
 from syntax_models.training.registry import TASKS
 
 MODEL_TYPES = list(TASKS)
+NEURAL = [name for name in TASKS if name != "kneser_ney"]
 PAIRS = [
     ("jump", "JUMP"),
     ("walk twice", "WALK WALK"),

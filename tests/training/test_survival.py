@@ -1,3 +1,4 @@
+import json
 import multiprocessing
 import signal
 import socket
@@ -114,17 +115,31 @@ def test_resuming_after_writes_fail(recipe, unbroken, tmp_path, capsys, room):
     assert_same_run(tmp_path / "run", unbroken)
 
 
-def test_two_processes_equal_one(recipe, tmp_path):
+TINY_QCFG = dict.fromkeys(("hidden_size", "parser_hidden_size", "nonterminals"), 4)
+
+
+# The QCFG samples trees, so its two runs agree only if each pair's noise is the same in both.
+@pytest.mark.parametrize(
+    "model", [{"noise": 0}, TINY_QCFG | {"type": "qcfg", "tree_samples": 2}], ids=["toy", "qcfg"]
+)
+def test_two_processes_equal_one(recipe, tmp_path, model):
     # Batches of 5 split unevenly, and each epoch's last has one example. Unclipped SGD shows any
     # error in a gradient's scale, which Adam would hide.
-    pairs = write_pairs(tmp_path / "odd.tsv", [*PAIRS[1:], ("a", "A A")])
-    recipe |= {"optimizer": "sgd", "model.noise": 0, "keep": "last", "data.train_file": str(pairs)}
+    longer = [(f"{x} {x}", f"{y} {y}") for x, y in PAIRS[:12]]
+    pairs = write_pairs(tmp_path / "odd.tsv", [*longer, *PAIRS[13:], ("a", "A A")])
+    recipe |= {"optimizer": "sgd", "model": model, "keep": "last", "data.train_file": str(pairs)}
+    recipe |= {"learning_rate": 0.02, "log_with": "tensorboard"}
+    recipe |= {"data.test_file": str(write_pairs(tmp_path / "test.tsv", PAIRS[:15]))}
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     one, two = tmp_path / "one", tmp_path / "two"
     ranks = [(recipe, two, rank, port) for rank in (0, 1)]
     assert run_processes(child.train_as_one_of_two, *ranks) == [0, 0]
-    train(recipe, one)
+    alone = train(recipe, one)
+
+    together = json.loads((two / "results.json").read_text())
+    assert together["test"]["examples"] == 15
+    assert together["test"] == pytest.approx(alone["test"], rel=1e-4)
 
     replicas = [load_file(tmp_path / f"replica-{rank}.safetensors") for rank in (0, 1)]
     torch.testing.assert_close(*replicas, rtol=0, atol=0)

@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 from huggingface_hub import EvalResult
 
-from syntax_models.models.common.cards import INSTALLING, THIS_FOLDER, assemble, code_block
+from syntax_models.models.common.cards import CAUTION, INSTALLING, THIS_FOLDER, assemble, code_block
 from syntax_models.training.progress import COUNTS, metric_title
 from syntax_models.training.recipe import HUB_KEYS, Recipe
 from syntax_models.training.spread import seed_table
@@ -54,7 +54,7 @@ def build_card(task: Task, recipe: Recipe, runs: Sequence[Results], weights: boo
 
 def _use(task: Task, run: Results, weights: bool) -> list[str]:
     outputs = run["outputs"]
-    sentence = next(iter(outputs[0].values())) if outputs else "your text"
+    sentence = outputs[0][task.card.example[0]] if outputs and task.card.example else "Where is it?"
     model = THIS_FOLDER if weights else 'MODEL = "runs/model"'
     imports, _, calls = task.card.usage.partition("\n\n")
     paragraphs = [
@@ -118,6 +118,7 @@ def _data(task: Task, recipe: Recipe, run: Results) -> list[str]:
     paragraphs = ["## Data and licence", "\n".join(rows)]
     if named and set(origins.values()) & set(_NAMED):
         paragraphs.append(f"{named.title}: {named.credit}. Licence: {named.licence}.")
+        paragraphs.append(CAUTION + named.caution if named.caution else "")
     if "named" in origins.values():
         paragraphs.append("The package generated it; it was not read from the published files.")
     if set(origins.values()) & {"file", "dataset"}:

@@ -7,7 +7,7 @@ from typing import Any
 from transformers.utils import CONFIG_NAME
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.cards import CARD, is_someone_elses
+from syntax_models.models.common.cards import CARD, is_someone_elses, warn_of_cautions
 from syntax_models.models.common.publishing import export
 from syntax_models.pipelines.loading import load_model
 from syntax_models.training.card import build_card
@@ -37,6 +37,7 @@ def write_card_folder(runs: Sequence[Path], output_dir: Path, weights: bool) -> 
     with RunFolder(output_dir).writing() as staging:
         (staging / CARD).write_text(card, encoding="utf-8")
         if loaded:
+            warn_of_cautions(card)
             export(*loaded, staging)
 
 

@@ -1,4 +1,4 @@
-"""What a card says of SIVAE and its neural baselines."""
+"""What a card says of SIVAE and its baselines."""
 
 from dataclasses import replace
 
@@ -50,4 +50,13 @@ LSTM_LANGUAGE_MODEL = replace(
     summary="A one-layer LSTM language model. It has no latent and no explicit syntax.",
     usage=_SAMPLE,
     limits=(_WORDS,),
+)
+KNESER_NEY = replace(
+    LSTM_LANGUAGE_MODEL,
+    title="Kneser-Ney baseline",
+    summary=(
+        "An n-gram model with interpolated modified Kneser-Ney smoothing. It is counted before "
+        "the first training step, and the steps change nothing."
+    ),
+    limits=(_WORDS, "Its tables hold the n-grams of its training text."),
 )

@@ -45,7 +45,7 @@ TASKS: dict[str, Task] = {
     "sentence_vae": TreeTask(
         SentenceVAE, SentenceTokenizer, card=card_texts_sentences.SENTENCE_VAE
     ),
-    "kneser_ney": TreeTask(KneserNeyModel, SentenceTokenizer),
+    "kneser_ney": TreeTask(KneserNeyModel, SentenceTokenizer, card=card_texts_sentences.KNESER_NEY),
     "lstm_language_model": TreeTask(
         LSTMLanguageModel, SentenceTokenizer, card=card_texts_sentences.LSTM_LANGUAGE_MODEL
     ),

@@ -1,12 +1,14 @@
 """One optimisation step, its optimiser and its learning rate."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from torch import Tensor
 
 from syntax_models.training.processes import keep_freed_memory
@@ -26,8 +28,26 @@ def build_accelerator() -> Accelerator:
     # Without `cpu=True`, several CPU processes would each train alone.
     return Accelerator(
         cpu=not torch.cuda.is_available(),
-        kwargs_handlers=[DistributedDataParallelKwargs(find_unused_parameters=True)],
+        kwargs_handlers=[
+            DistributedDataParallelKwargs(find_unused_parameters=True),
+            # The others wait while the main process evaluates, which can outlast the default.
+            InitProcessGroupKwargs(timeout=timedelta(days=1)),
+        ],
     )
+
+
+@contextmanager
+def mixed_precision(device: torch.device) -> Iterator[None]:
+    # Autocast hands LSTMs to oneDNN in bfloat16 even on a CPU where oneDNN has no such kernel.
+    onednn: Any = torch.backends.mkldnn
+    was_enabled = onednn.enabled
+    if onednn.is_available() and not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        onednn.enabled = False
+    try:
+        with torch.autocast(device.type, torch.bfloat16):
+            yield
+    finally:
+        onednn.enabled = was_enabled
 
 
 def learning_rate_at(recipe: Recipe, step: int, total_steps: int) -> float:
@@ -63,8 +83,7 @@ class TrainingStep:
         """Learn from this process's part of a global batch, which is `share` of the whole."""
         accelerator, device = self._accelerator, self._accelerator.device
         # Not Accelerate's own setting, which is fixed for the process and covers validation too.
-        mixed = self._recipe.mixed_precision is not None
-        with torch.autocast(device.type, torch.bfloat16, enabled=mixed):
+        with mixed_precision(device) if self._recipe.mixed_precision else nullcontext():
             output = self._replica(**{name: value.to(device) for name, value in batch.items()})
         # Gradients are averaged over the processes, whose parts may differ in size.
         accelerator.backward(output.loss * (share * accelerator.num_processes))

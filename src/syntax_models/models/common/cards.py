@@ -1,6 +1,7 @@
 """The parts of a model card that need no training run: its metadata, and how to load the model."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from syntax_models.trees.glyphs import visible
 
 CARD = "README.md"
 TAG = "syntax-models"
+CAUTION = "**Caution.** "
 THIS_FOLDER = 'MODEL = "."  # The folder that holds this card.'
 _MODEL_LINE = re.compile(rf'^(?:{re.escape(THIS_FOLDER)}|MODEL = "[\w.-]+/[\w.-]+")$', re.MULTILINE)
 INSTALLING = (
@@ -46,6 +48,13 @@ def bare_card(model: Any) -> str:
 def for_repository(card: str, repo_id: str) -> str:
     """The card, with its example loading from the Hub."""
     return _MODEL_LINE.sub(f'MODEL = "{repo_id}"', card, count=1)
+
+
+def warn_of_cautions(card: str) -> None:
+    """Repeat what the card says against sharing these weights."""
+    for line in card.splitlines():
+        if line.startswith(CAUTION):
+            warnings.warn(visible(line.removeprefix(CAUTION)), stacklevel=3)
 
 
 def is_someone_elses(path: Path) -> bool:

@@ -16,7 +16,7 @@ from huggingface_hub.utils import validate_repo_id
 from transformers.utils import SAFE_WEIGHTS_NAME
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.cards import CARD, bare_card, for_repository
+from syntax_models.models.common.cards import CARD, bare_card, for_repository, warn_of_cautions
 from syntax_models.models.common.checkpoint_checks import find_file
 
 Token = str | bool | None
@@ -67,6 +67,7 @@ def publish(
         folder = Path(scratch)
         export(model, tokenizer, folder)
         card = _card_of(model, folder / SAFE_WEIGHTS_NAME)
+        warn_of_cautions(card or "")
         with _explaining_failure(repo_id):
             repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
             # `private` applies only to a repository that the call creates.

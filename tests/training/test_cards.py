@@ -1,0 +1,126 @@
+import contextlib
+import io
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+import yaml
+from huggingface_hub import ModelCard
+from markdown_it import MarkdownIt
+
+from syntax_models.data.catalog import DATASETS
+from syntax_models.models.common.cards import warn_of_cautions
+from syntax_models.training.card_texts import UNDESCRIBED
+from syntax_models.training.recipe_builder import load_recipe
+from syntax_models.training.registry import TASKS
+from syntax_models.training.run import train
+from syntax_models.training.seeds import train_seeds
+from tests.tiny import MODEL_TYPES, tiny_recipe
+from tests.training.toy import write_pairs
+
+MARKUP = ["<script>x</script> ```", "--- [a](b) |", "!!python/none ''' \"\"\" \\ =SUM(1)"]
+
+
+def blocks(card, language):
+    tokens = MarkdownIt().parse(card.text)
+    return [token.content for token in tokens if token.type == "fence" and token.info == language]
+
+
+def run_example(folder):
+    [code] = blocks(ModelCard.load(folder / "README.md"), "python")
+    with contextlib.chdir(folder), contextlib.redirect_stdout(io.StringIO()) as printed:
+        exec(code, {})
+    return printed.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("model_type", MODEL_TYPES)
+def test_every_model_has_a_true_card_whose_example_runs(tiny_run, model_type):
+    folder = tiny_run(model_type)
+    assert TASKS[model_type].card is not UNDESCRIBED
+    card = ModelCard.load(folder / "README.md")
+    assert str(folder.parent) not in card.content
+    results = json.loads((folder / "results.json").read_text())
+    measured = {result.metric_type: result.metric_value for result in card.data.eval_results}
+    assert measured["perplexity"] == pytest.approx(results["test"]["perplexity"], abs=1e-6)
+    printed = run_example(folder).strip()
+    assert printed
+    for example in card.data.get("widget", [])[:1]:
+        assert printed == example["output"]["text"]
+
+
+def test_users_text_stays_text(tmp_path):
+    recipe = tiny_recipe("qcfg", tmp_path, description="\n---\n# <b>mine</b>\n```\n\x1b[0m")
+    path = write_pairs(tmp_path / "<i>`.tsv", [(text, text) for text in MARKUP])
+    recipe |= {"data.train_file": str(path), "data.test_file": str(path)}
+    train(recipe, tmp_path / "run")
+    card = ModelCard.load(tmp_path / "run" / "README.md")
+    assert [example["text"] for example in card.data.widget] == MARKUP
+    page = MarkdownIt().render(card.text)
+    assert not any(tag in page for tag in ("<script", "<b>", "<i>", 'href="b"', "<hr"))
+    assert all(f"source: {text}\n" in blocks(card, "text")[0] for text in MARKUP)
+    assert yaml.safe_load(blocks(card, "yaml")[0])["description"] == recipe["description"]
+    assert run_example(tmp_path / "run").strip() == card.data.widget[0]["output"]["text"]
+
+
+@pytest.mark.parametrize("model_type", MODEL_TYPES)
+def test_the_recipe_in_a_card_is_the_run_s(tiny_run, model_type, tmp_path):
+    folder = tiny_run(model_type)
+    [text] = blocks(ModelCard.load(folder / "README.md"), "yaml")
+    (tmp_path / "recipe.yaml").write_text(text)
+    files = dict.fromkeys(("data.train_file", "data.test_file"), "moved")
+    shown, used = (load_recipe(each / "recipe.yaml", files) for each in (tmp_path, folder))
+    assert shown == used
+
+
+def test_named_data_is_credited_only_where_it_was_used(recipe, tmp_path, monkeypatch):
+    monkeypatch.setitem(DATASETS, "scan-jump", replace(DATASETS["scan-jump"], caution="Keep it."))
+    recipe |= {"data.name": "scan-jump", "max_steps": 1}
+    train(recipe, tmp_path / "own")
+    assert "SCAN" not in (tmp_path / "own" / "README.md").read_text()
+    recipe |= {"data.train_file": None, "data.validation_share": 0}
+    (tmp_path / "scan").mkdir()
+    for split in ("train", "test"):
+        (tmp_path / f"scan/tasks_{split}_addprim_jump.txt").write_text("IN: jump OUT: I_JUMP\n")
+    train(recipe, tmp_path / "named", data_dir=tmp_path)
+    card = ModelCard.load(tmp_path / "named" / "README.md")
+    assert "Lake and Baroni (2018). Licence: BSD-3-Clause" in card.text
+    assert {result.dataset_type for result in card.data.eval_results} == {"scan-jump"}
+    with pytest.warns(UserWarning, match="^Keep it.$"):
+        warn_of_cautions(card.content)
+
+
+def test_a_readme_of_one_s_own_is_never_replaced(recipe, tmp_path):
+    (tmp_path / "README.md").write_text("# Mine\n")
+    with pytest.warns(UserWarning, match="no card replaces it"):
+        train(recipe, tmp_path, overwrite=True)
+    assert (tmp_path / "README.md").read_text() == "# Mine\n"
+
+
+def test_the_card_command(cli, tmp_path):
+    recipe, runs, out = tiny_recipe("qcfg", tmp_path), tmp_path / "runs", tmp_path / "card"
+    results = train_seeds(recipe | {"data.test_file": recipe["data.train_file"]}, runs, [1, 2])
+    assert cli("card", runs, "--output-dir", out).status == 0
+    assert [file.name for file in out.iterdir()] == ["README.md"]
+    text = (out / "README.md").read_text()
+    assert all(f"{run['test']['perplexity']:.3f}" in text for run in results)
+    assert "No weights come with this card" in text
+
+    assert cli("card", runs, "--output-dir", out, "--weights").status == 0
+    weights = [folder / "model.safetensors" for folder in (out, runs / "seed-1")]
+    assert weights[0].read_bytes() == weights[1].read_bytes()
+    assert run_example(out).strip() == results[0]["outputs"][0]["output"]
+
+    train(recipe, tmp_path / "other", settings={"seed": 3, "batch_size": 2})
+    unfinished = shutil.copytree(runs / "seed-1", tmp_path / "unfinished")
+    (unfinished / "results.json").unlink()
+    for arguments, message in [
+        ([runs], "holds a model that the card would not describe"),
+        ([runs, tmp_path / "other"], "batch_size was 4 and is now 2"),
+        ([runs, runs / "seed-1"], "has the same seed"),
+        ([unfinished], "has not finished"),
+        ([out], "is not the folder of a training run"),
+    ]:
+        status, _, err = cli("card", *arguments, "--output-dir", out)
+        assert status == 2 and message in err
