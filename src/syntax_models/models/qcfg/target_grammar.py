@@ -35,7 +35,8 @@ class TargetGrammar:
 
     def score(self, queries: list[Query]) -> Float[Tensor, " roots"]:
         """log p(target | tree), summed over derivations, for each root of each query."""
-        return chart.inside(self.grammar, *self.charts(queries))
+        # Rounding can lift a certain target just above probability 1.
+        return chart.inside(self.grammar, *self.charts(queries)).clamp(max=0.0)
 
     def best_derivations(self, queries: list[Query]) -> list[list[chart.Step] | None]:
         return chart.viterbi(self.grammar, *self.charts(queries))
