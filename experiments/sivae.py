@@ -1,0 +1,160 @@
+"""The runs and tables of docs/sivae-results.md. Finished runs and scores are not made again.
+
+python -m experiments.sivae --data-dir DATA --runs runs/sivae [perplexity pairs probe treebanks]
+"""
+
+import argparse
+import json
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from syntax_models import SIVAETokenizer, train
+from syntax_models.data.catalog import SPLITS
+from syntax_models.data.minimal_pairs import read_minimal_pairs
+from syntax_models.data.parser import Parser
+from syntax_models.data.treebanks import load_treebank
+from syntax_models.evaluation.minimal_pairs import evaluate_minimal_pairs
+from syntax_models.evaluation.probe import probe_templates
+from syntax_models.pipelines.loading import load_model
+
+MODELS = {
+    "KN5": "baselines/kneser-ney",
+    "LSTM": "baselines/lstm-language-model",
+    "VAE": "baselines/vae",
+    "SIVAE-c": "sivae/conditional",
+    "SIVAE-i": "sivae/independent",
+}
+COLUMNS = {
+    "Reconstruction": "{reconstruction_perplexity:.1f}",
+    "Tree": "{tree_reconstruction_perplexity:.2f}",
+    "ELBO": "{elbo_perplexity:.1f}",
+    "Weighted": "{importance_weighted_perplexity:.1f}",
+    "KL x": "{sentence_kl:.1f}",
+    "KL y": "{tree_kl:.1f}",
+    "MI": "{mutual_information:.1f}",
+    "Units": "{active_units}",
+    "CPU s": "{cpu_seconds:.0f}",
+}
+Rows = Iterator[list[str]]
+
+
+@dataclass(frozen=True)
+class Study:
+    data_dir: Path
+    runs: Path
+
+    def run(self, recipe: str, suffix: str = "", **settings: Any) -> Path:
+        folder = self.runs / (Path(recipe).name + suffix)
+        if not (folder / "results.json").is_file():
+            data_dir = None if "data.train_file" in settings else self.data_dir
+            train(recipe, folder, data_dir=data_dir, settings=settings)
+        return folder
+
+    def score(self, folder: Path, name: str, measure: Callable[[Any, Any], dict]) -> dict:
+        path = self.runs / f"{folder.name}.{name}.json"
+        if not path.is_file():
+            path.write_text(json.dumps(measure(*load_model(folder)), indent=2))
+        return json.loads(path.read_text())
+
+
+def figures(folder: Path) -> list[str]:
+    results = json.loads((folder / "results.json").read_text())
+    values = results | results["test"]
+    if "sentence_kl" not in values:
+        del values["mutual_information"], values["active_units"]
+    return [
+        cell.format(**values) if cell.strip("{}").partition(":")[0] in values else ""
+        for cell in COLUMNS.values()
+    ]
+
+
+def perplexity(study: Study) -> Rows:
+    yield ["Model", *COLUMNS]
+    for suffix, setting in ("", ""), ("-inputless", ", inputless"):
+        for title, recipe in MODELS.items():
+            yield [title + setting, *figures(study.run(recipe + suffix))]
+
+
+def pairs(study: Study) -> Rows:
+    def measure(model: Any, tokenizer: Any) -> dict:
+        every = read_minimal_pairs(study.data_dir / "minimal_pairs" / "pairs.jsonl.gz")
+        with Parser() if isinstance(tokenizer, SIVAETokenizer) else nullcontext() as parser:
+            return evaluate_minimal_pairs(model, tokenizer, every, parser)
+
+    reports = [study.score(study.run(recipe), "pairs", measure) for recipe in MODELS.values()]
+    tables = [{**r["by_phenomenon"], "all": r, **r["by_construction"]} for r in reports]
+    yield ["", "Pairs", *MODELS]
+    for group, first in tables[0].items():
+        yield [group, f"{first['examples']:,}", *(f"{t[group]['accuracy']:.3f}" for t in tables)]
+
+
+def probe(study: Study) -> Rows:
+    def measure(model: Any, tokenizer: Any) -> dict:
+        splits = (load_treebank("tatoeba", split, study.data_dir) for split in ("train", "test"))
+        return probe_templates(model, tokenizer, *splits)
+
+    folders = {title: study.run(MODELS[title]) for title in ("VAE", "SIVAE-c", "SIVAE-i")}
+    no_term = {"model.independence_weight": 0}
+    folders["SIVAE-i, no term"] = study.run(MODELS["SIVAE-i"], "-no-term", **no_term)
+    yield [
+        "Model",
+        "Draw: nats",
+        "Draw: accuracy",
+        "Mean: nats",
+        "Mean: accuracy",
+        "Reconstruction",
+    ]
+    for title, folder in folders.items():
+        found = study.score(folder, "probe", measure).values()
+        cells = [f"{each[key]:.3f}" for each in found for key in ("information", "accuracy")]
+        yield [title, *cells, figures(folder)[0]]
+
+
+def treebanks(study: Study) -> Rows:
+    corpora = {"gum": {"data.name": "gum"}, **_masc_twice(study)}
+    yield ["Corpus", "Model", *COLUMNS]
+    for corpus, settings in corpora.items():
+        for title in ("LSTM", "SIVAE-c", "SIVAE-i"):
+            if (corpus, title) != ("masc-parsed", "LSTM"):  # It reads no trees.
+                yield [corpus, title, *figures(study.run(MODELS[title], f"-{corpus}", **settings))]
+
+
+def _masc_twice(study: Study) -> dict[str, dict[str, Any]]:
+    """The MASC sentences that BLLIP can parse, with their annotators' trees and with BLLIP's."""
+    settings: dict[str, dict[str, Any]] = {"masc": {}, "masc-parsed": {}}
+    for split in SPLITS:
+        gold, parsed = (study.runs / f"{corpus}.{split}.trees" for corpus in settings)
+        if not parsed.is_file():
+            sentences = load_treebank("masc", split, study.data_dir)
+            with Parser() as parser:
+                trees = parser.parse_all(sentence.words for sentence in sentences)
+            kept = [sentence for sentence in sentences if trees[sentence.words]]
+            gold.write_text("".join(f"{each.tree}\n" for each in kept), encoding="utf-8")
+            parsed.write_text("".join(f"{trees[each.words]}\n" for each in kept), encoding="utf-8")
+        for corpus, path in zip(settings, (gold, parsed), strict=True):
+            settings[corpus] |= {f"data.{split}_file": path, "data.name": None}
+    return settings
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (perplexity, pairs, probe, treebanks)}
+    options = argparse.ArgumentParser(description=__doc__)
+    options.add_argument("tables", nargs="*", help=f"any of: {', '.join(tables)}")
+    options.add_argument("--data-dir", type=Path, required=True)
+    options.add_argument("--runs", type=Path, default=Path("runs/sivae"))
+    given = options.parse_args()
+    if unknown := set(given.tables) - set(tables):
+        options.error(f"no table is named {', '.join(unknown)}")
+    given.runs.mkdir(parents=True, exist_ok=True)
+    for name in given.tables or tables:
+        header, *rows = tables[name](Study(given.data_dir, given.runs))
+        for row in header, ["---"] * len(header), *rows:
+            print(f"| {' | '.join(row)} |")
+        print(flush=True)
+
+
+if __name__ == "__main__":
+    main()
