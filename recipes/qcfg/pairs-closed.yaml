@@ -1,10 +1,4 @@
-base: qcfg/pairs
+base: qcfg/compositional
 description: Your own pairs, in a small closed language such as SCAN.
 data:
   kind: closed
-model:
-  acyclic_states: true
-  path_scores: true
-  tree_samples: 4
-generation:
-  num_samples: 10

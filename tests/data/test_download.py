@@ -68,6 +68,12 @@ def test_a_users_own_file_is_never_replaced(cli, served, tmp_path):
     assert own.read_text() == "mine"
 
 
+def test_sets_with_no_files_are_not_offered(cli, served, tmp_path):
+    listed = [line.split()[0] for line in cli("download").out.splitlines()]
+    assert "cogs" in listed and "arithmetic" not in listed
+    assert "nothing to download" in cli("download", "arithmetic", "--data-dir", tmp_path).err
+
+
 def test_every_file_has_a_checksum():
     listed = download.CHECKSUMS.read_text().split()[1::2]
     assert sorted(listed) == sorted(file for d in DATASETS.values() for file in files_of(d))

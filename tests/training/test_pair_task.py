@@ -55,6 +55,7 @@ def test_the_users_settings_win(tmp_path):
     assert "model.copy" not in choices
     assert choose("closed", **{"data.kind": "translation"})[0].data.kind == "translation"
     assert choose("closed", **{"model.copy": True})[0].model["copy"]
+    assert choose("closed", **{"tokenizer.emphasis_column": "3"})[0].model["marked_words"]
 
 
 def test_trees_and_emphasis_go_from_columns_to_the_model(cli, tmp_path):

@@ -17,7 +17,8 @@ def download(
     if name is None:
         width = max(map(len, DATASETS))
         for known, dataset in DATASETS.items():
-            print(f"{known:<{width}}  {dataset.title}. {dataset.credit}. {dataset.licence}")
+            if dataset.files:
+                print(f"{known:<{width}}  {dataset.title}. {dataset.credit}. {dataset.licence}")
         return
     for path, fetched in download_dataset(name, data_dir).items():
         print(f"{'Fetched' if fetched else 'Already had'} {path}")

@@ -64,8 +64,8 @@ def read_pair_data(
     dataset = DATASETS[name]
     if source_column or target_column or target_file:
         raise InputError(f"{data}: a named split has its own source and target; name neither")
-    if split not in dataset.files:
-        splits = ", ".join(f"{name}/{known}" for known in dataset.files)
+    if split not in (known := dataset.files or ("train", "test")):
+        splits = ", ".join(f"{name}/{other}" for other in known)
         raise InputError(f"{data}: no such file or split. Choose from: {splits}.")
     files = [Path(file) for file in (*dataset.files.values(), *dataset.target_files.values())]
     places = [Path(data_dir or "", *file.parts[start:]) for file in files for start in (0, 1)]

@@ -147,9 +147,9 @@ def _read_split(name: str, split: str, data_dir: Path) -> list[Pair]:
         )
 
     sources, targets = find(dataset.files[split]), dataset.target_files.get(split)
-    others, names = dataset.other_targets.get(split, lambda _: []), dataset.column_names
+    others, names = dataset.other_targets.get(split), dataset.column_names
     return [
         replace(pair, target=target, columns={names.get(k, k): v for k, v in pair.columns.items()})
         for pair in read_pairs(sources, target_file=find(targets) if targets else None)
-        for target in (pair.target, *others(pair.target))
+        for target in (pair.target, *(others(pair.target) if others else ()))
     ]

@@ -23,6 +23,8 @@ def download_dataset(name: str, data_dir: FilePath) -> dict[Path, bool]:
     No file is put in place until all have arrived with the right checksums, and none is replaced.
     """
     dataset, folder = find_dataset(name), Path(data_dir).expanduser()
+    if not dataset.files:
+        raise InputError(f"{name} is generated when it is used, so there is nothing to download.")
     expected = {line.split()[1]: line.split()[0] for _, line in read_lines(CHECKSUMS)}
     files = [*dataset.files.values(), *dataset.target_files.values()]
     missing = [file for file in files if not (folder / file).exists()]

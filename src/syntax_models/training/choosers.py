@@ -19,6 +19,9 @@ COPIED_WORDS = 0.3
 # words that occur only once: the Good-Turing estimate of how often a new word comes.
 CLOSED_VOCABULARY = 200
 CLOSED_NEW_WORDS = 0.05
+# So few words count as closed even in a sample too small to repeat them. Where targets reuse more
+# words than this, those are likelier names to copy than symbols to learn.
+TINY_VOCABULARY = 30
 # Between these shares of the text, such words are enough to learn from and few enough to give up.
 LEAST_UNKNOWN, MOST_UNKNOWN = 0.005, 0.2
 
@@ -39,11 +42,14 @@ def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
     sides = [_counts([*train, *validation], side, recipe) for side in ("source", "target")]
     size, new = max(map(len, sides)), max(map(_share_seen_once, sides))
     facts = f"up to {size:,} distinct words a side, and {new:.1%} of the text in words seen once"
-    if size <= CLOSED_VOCABULARY and new <= CLOSED_NEW_WORDS:
-        return Choice("closed", f"a small closed language, with {facts}")
     overlap = choose_copy(train, validation, recipe)
-    kind = "rewriting" if overlap.value else "translation"
-    return Choice(kind, f"an open vocabulary, with {facts}; {overlap.reason}")
+    if recipe.model.get("copy") is True:
+        return Choice("rewriting", "model.copy is set")
+    tiny, settled = size <= TINY_VOCABULARY, size <= CLOSED_VOCABULARY and new <= CLOSED_NEW_WORDS
+    closed = (tiny and settled) if overlap.value else (tiny or settled)
+    if closed and not recipe.tokenizer.has_emphasis:
+        return Choice("closed", f"a small closed language, with {facts}")
+    return Choice("rewriting" if overlap.value else "translation", f"{facts}; {overlap.reason}")
 
 
 def choose_copy(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -55,6 +61,8 @@ def choose_copy(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
             balance[word] += 1 if word in source else -1
     share = sum(lead > 0 for lead in balance.values()) / len(balance)
     reason = f"{share:.0%} of the distinct target words are usually in their own source"
+    if share >= COPIED_WORDS and getattr(recipe.data, "kind", None) == "closed":
+        return Choice(False, f"{reason}, but a closed language has no new words to copy")
     states = min(recipe.model.get(kind, 2) for kind in ("nonterminals", "preterminals"))
     if share >= COPIED_WORDS and states < 2:
         return Choice(False, f"{reason}, but a grammar needs two states of each kind to copy")
@@ -74,8 +82,10 @@ def choose_min_count(train: Sequence[Pair], validation: Sequence[Pair], recipe: 
     facts = f"{rare:.1%} of the text is in words seen once"
     if max(map(len, sides)) <= CLOSED_VOCABULARY and rare <= CLOSED_NEW_WORDS:
         return Choice(1, "every word of a small closed language matters")
-    if rare <= LEAST_UNKNOWN or rare > MOST_UNKNOWN:
-        return Choice(1, f"{facts}, too {'much' if rare > MOST_UNKNOWN else 'little'} to leave out")
+    if rare <= LEAST_UNKNOWN:
+        return Choice(1, f"{facts}, too little to learn the unknown word from")
+    if rare > MOST_UNKNOWN and not recipe.model.get("copy"):
+        return Choice(1, f"{facts}, too much to give up without copying")
     if len(validation) < ENOUGH_TO_COMPARE:
         return Choice(1, "there are too few examples to give up any word")
     if recipe.tokenizer.joint and recipe.model.get("copy"):

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from syntax_models.data.pairs import Pair
+from syntax_models.models.qcfg.generation_qcfg import QUERIES_AT_ONCE
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE, count_words
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe_builder import build_recipe, task_of
@@ -15,9 +16,9 @@ from syntax_models.training.settings import Settings
 from syntax_models.training.splits import load_splits
 
 # The constants are fitted to measured runs on Linux; docs/data.md compares some.
-LIBRARIES_MB = 520
-COMPILED_CHARTS_MB = 150
-BYTES_PER_WORD_OF_DATA = 120
+LIBRARIES_MB = 480
+COMPILED_CHARTS_MB = 100
+BYTES_PER_WORD_OF_DATA = 60
 # Weights, gradients, Adam's two moments, the best weights, and a checkpoint being written.
 COPIES_OF_WEIGHTS = 7
 
@@ -48,33 +49,29 @@ def plan_run(given: Settings) -> dict[str, Any]:
 def estimate_memory_mb(config: Any, parameters: int, recipe: Recipe, pairs: Sequence[Pair]) -> int:
     """Peak resident memory: the libraries, the data, the weights and the largest batch."""
     lengths = np.array([[count_words(pair.source), count_words(pair.target)] for pair in pairs])
-    # Evaluation sorts by length, so its worst batch holds the longest pairs.
-    size = max(recipe.batch_size, DEFAULT_BATCH_SIZE // 2)
-    source, target = lengths[np.argsort(lengths.sum(1))[-size:]].mean(0)
-    is_grammar = hasattr(config, "nonterminals")
-    per_pair = (_grammar_floats if is_grammar else _decoder_floats)(config, source, target)
-    floats = COPIES_OF_WEIGHTS * parameters + size * per_pair
-    data = BYTES_PER_WORD_OF_DATA * lengths.sum()
-    return int(
-        round(LIBRARIES_MB + COMPILED_CHARTS_MB * is_grammar + (4 * floats + data) / 1e6, -1)
-    )
+    longest = lengths[np.argsort(lengths.sum(1))[-recipe.batch_size :]]
+    source, target = longest.mean(0)
+    if hasattr(config, "nonterminals"):
+        fixed, working = COMPILED_CHARTS_MB, _grammar_floats(config, recipe, source, target)
+    else:
+        states = 30 * config.layers * config.hidden_size * (source + target)
+        fixed, working = 0, len(longest) * (states + 4 * target * config.target_vocab_size)
+    size = 4 * (COPIES_OF_WEIGHTS * parameters + working) + BYTES_PER_WORD_OF_DATA * lengths.sum()
+    return int(round(LIBRARIES_MB + fixed + size / 1e6, -1))
 
 
-def _grammar_floats(config: Any, source: float, target: float) -> float:
-    """Each symbol's networks, rules and chart, for each tree; the word scores of each leaf."""
+def _grammar_floats(config: Any, recipe: Recipe, source: float, target: float) -> float:
+    """The larger of a training step and of decoding a batch, which rescores its samples."""
     leaves = source * config.preterminals
-    symbols = source * config.nonterminals + leaves
+    symbols = children = source * config.nonterminals + leaves
     if config.rule_constraint == "children":
-        leaves, symbols = 2 * leaves, 2 * symbols
-    children = symbols if config.rule_constraint == "descendants" else 4 * symbols / source
+        leaves, symbols, children = 2 * leaves, 2 * symbols, 4 * symbols / source
+    words = leaves * config.target_vocab_size
     networks = 6 * (config.residual_blocks + 1) * config.hidden_size
-    per_tree = symbols * (networks + 2 * children + target**2)
-    return max(config.tree_samples, 2) * per_tree + 3 * leaves * config.target_vocab_size
-
-
-def _decoder_floats(config: Any, source: float, target: float) -> float:
-    states = 60 * config.layers * config.hidden_size * (source + target)
-    return states + 4 * target * config.target_vocab_size
+    tree = symbols * (networks + 2 * children + target**2)
+    step = recipe.batch_size * (max(config.tree_samples, 2) * tree + 3 * words)
+    samples = min(DEFAULT_BATCH_SIZE * recipe.generation["num_samples"], QUERIES_AT_ONCE)
+    return max(step, DEFAULT_BATCH_SIZE * 2 * words + samples * 6 * children * target)
 
 
 def _unknown_shares(tokenizer: Any, pairs: Sequence[Pair]) -> dict[str, float]:

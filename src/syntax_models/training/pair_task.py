@@ -80,8 +80,14 @@ class PairTask(Task[Pair]):
             raise InputError(f"{given[KIND].origin}: this model has no settings for each {KIND}")
         choice = Choice(given[KIND].value, "as given")
         if choice.value == "auto":
-            lowercase = "tokenizer.lowercase" in given and given["tokenizer.lowercase"].value
-            recipe = Recipe(tokenizer=PairTokenizerSettings(lowercase=bool(lowercase)))
+            # A whole recipe cannot be checked yet: it may need settings from its group.
+            values = {key: setting.value for key, setting in given.items()}
+            tokenizer = PairTokenizerSettings(
+                lowercase=bool(values.get("tokenizer.lowercase")),
+                emphasis_column=str(values.get("tokenizer.emphasis_column") or "") or None,
+                emphasis_separator=str(values.get("tokenizer.emphasis_separator") or "") or None,
+            )
+            recipe = Recipe(model={"copy": values.get("model.copy")}, tokenizer=tokenizer)
             choice = self.choosers[KIND](train, validation, recipe)
         settings, values = with_group(given, self.groups, choice.value)
         supplied = describe_group(f"{self.groups}-{choice.value}", values)
