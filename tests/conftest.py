@@ -15,6 +15,7 @@ os.environ["OMP_NUM_THREADS"] = "1"
 os.environ["TOKENIZERS_PARALLELISM"] = "false"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_XET"] = "1"
+os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 # The Hub's client reads its address once. This port is held for the stand-in in tests/hub.
 HUB_SOCKET = socket.socket()
 HUB_SOCKET.bind(("127.0.0.1", 0))

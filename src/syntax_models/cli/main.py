@@ -12,6 +12,7 @@ from typer.core import TyperGroup
 
 from syntax_models.cli.align import align
 from syntax_models.cli.card import card
+from syntax_models.cli.demo import demo
 from syntax_models.cli.download import download
 from syntax_models.cli.evaluate import evaluate
 from syntax_models.cli.inspect import inspect
@@ -88,6 +89,7 @@ app.command()(parse)
 app.command()(recipes)
 app.command()(card)
 app.command()(push)
+app.command()(demo)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -1,0 +1,1 @@
+"""Pages for trying a model in a browser. Only this package imports Gradio, which is an extra."""
