@@ -129,6 +129,7 @@ def test_two_processes_equal_one(recipe, tmp_path, model):
     pairs = write_pairs(tmp_path / "odd.tsv", [*longer, *PAIRS[13:], ("a", "A A")])
     recipe |= {"optimizer": "sgd", "model": model, "keep": "last", "data.train_file": str(pairs)}
     recipe |= {"learning_rate": 0.02, "log_with": "tensorboard"}
+    recipe |= {"attempts": 2, "max_examples": 50, "short_first": 0.3}
     recipe |= {"data.test_file": str(write_pairs(tmp_path / "test.tsv", PAIRS[:15]))}
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]

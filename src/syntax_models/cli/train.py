@@ -92,6 +92,8 @@ def _print_results(results: dict[str, Any], output_dir: Path) -> None:
         f"Trained on {results['examples_seen']:,} examples in {results['training_seconds']:.0f} s,"
         f" with seed {results['seed']}. The model is in {output_dir}"
     )
+    if results["attempts"] > 1:
+        print(f"That counts {results['attempts']} attempts; validation chose among them.")
     if count := results["underivable"]:
         print(f"{count:,} of those examples could not be derived, and taught it nothing.")
     if count := results["skipped_steps"]:

@@ -134,12 +134,15 @@ def _training(recipe: Recipe, run: Results) -> list[str]:
     if "dataset" in origins:
         repeat = ["It was trained from Python, by `syntax_models.train` with this recipe:"]
     text = yaml.safe_dump(public_recipe(recipe), sort_keys=False, allow_unicode=True)
+    attempts = run.get("attempts", 1)
+    restarts = f"That counts {attempts} attempts, each from fresh weights." if attempts > 1 else ""
     return [
         "## Training",
         f"With seed {run['seed']}, the model's {run['parameters']:,} parameters were trained for "
         f"{run['steps']:,} steps ({run['examples_seen']:,} examples), in "
         f"{run['cpu_seconds']:,.0f} CPU seconds. "
         f"The weights of step {run['kept_step']:,} were kept.",
+        restarts,
         *repeat,
         code_block(text, "yaml"),
     ]
@@ -169,7 +172,8 @@ def _limits(task: Task, recipe: Recipe, runs: Sequence[Results]) -> list[str]:
     limits += task.card.limits
     if len(runs) == 1:
         limits.append("These are the results of one seed; another may do better or worse.")
-    if runs[0]["validation"] is not None and (recipe.keep == "best" or recipe.patience):
+    chosen = recipe.keep == "best" or recipe.patience or recipe.attempts > 1
+    if runs[0]["validation"] is not None and chosen:
         limits.append("Validation data chose the weights, so its figures are optimistic.")
     limits.append("The package is tested on CPUs only.")
     return ["## Limits", "\n".join(f"- {limit}" for limit in limits)]

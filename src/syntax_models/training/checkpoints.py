@@ -19,6 +19,13 @@ Weights = dict[str, Tensor]
 @dataclass
 class TrainingState:
     step: int = 0
+    """Counted over all attempts."""
+    attempt: int = 0
+    steps_before_attempt: int = 0
+    examples_before_attempt: int = 0
+    attempt_best_rank: list[float] | None = None
+    good_enough: bool = False
+    """Whether the last validation reached the recipe's `good_enough`."""
     underivable: int = 0
     """Training examples with a log-likelihood of -inf, counted each time that one is seen."""
     skipped_steps: int = 0

@@ -1,14 +1,16 @@
 """The one training loop. It has no branch on the kind of model or data."""
 
 import math
+import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
 from accelerate import Accelerator
 
 from syntax_models.errors import InputError
-from syntax_models.training.batches import BatchPlan, process_share, seed_step
+from syntax_models.training.batches import BatchPlan, process_share, seed_step, shortest_first
 from syntax_models.training.checkpoints import (
     TrainingState,
     Weights,
@@ -47,15 +49,23 @@ class TrainingLoop:
 
         self.tokenizer = task.build_tokenizer(train, recipe)
         self._encoded = task.encode(self.tokenizer, train)
-        self.plan = BatchPlan([task.length(encoded) for encoded in self._encoded], recipe)
-        seed_step(recipe.seed, 0)
-        self.model = task.model_class(task.build_config(self.tokenizer, recipe))
-        for name, value in recipe.generation.items():
-            setattr(self.model.generation_config, name, value)
-        self.model.observe_training_data(self._encoded)
+        self.state = TrainingState()
+        # Only validation data can choose among attempts.
+        self._attempts = recipe.attempts if validation else 1
+        self.plan = self._build_plan()
+        self.model = self._build_model()
         self._step = TrainingStep(self.model, recipe, accelerator)
         self._best: Weights = {}
-        self.state = TrainingState()
+
+    @property
+    def most_steps(self) -> int:
+        """How long the run is if every attempt is made in full."""
+        left = (self._attempts - self.state.attempt) * self.plan.total_steps
+        return min(self.state.steps_before_attempt + left, self._recipe.max_steps or sys.maxsize)
+
+    @property
+    def examples_seen(self) -> int:
+        return self.state.examples_before_attempt + self.plan.examples_seen(self._attempt_step)
 
     @property
     def kept_step(self) -> int:
@@ -65,12 +75,15 @@ class TrainingLoop:
     def resume(self) -> None:
         path = self._folder.path / CHECKPOINT
         self._best, self.state = load_checkpoint(path, self.model, self._step.optimizer)
+        self.plan = self._build_plan()
         on_main(self._accelerator, lambda: self._folder.rewind_log(self.state.log_bytes))
         self._reporter.say(f"Resuming from step {self.state.step}")
 
     def run(self) -> None:
         """Train to the end, and leave the model with the weights that the recipe keeps."""
-        recipe, state, total = self._recipe, self.state, self.plan.total_steps
+        recipe, state = self._recipe, self.state
+        if self._attempts < recipe.attempts:
+            self._reporter.say("With no validation data to compare attempts, one is made.")
         validate_every = recipe.validate_every or self.plan.steps_per_epoch
         meter, loss = CostMeter(), ""
         with (
@@ -79,12 +92,18 @@ class TrainingLoop:
             self._reporter.bar("Training") as update,
         ):
             while not self._done():
+                if self._attempt_ended():
+                    self._start_next_attempt()
                 self._take_step()
-                if self._validation and (state.step % validate_every == 0 or self._done()):
+                due = self._attempt_step % validate_every == 0
+                if self._validation and (due or self._attempt_ended()):
                     self._validate()
-                if (state.step % recipe.log_every == 0 or self._done()) and state.recent_losses:
+                due = state.step % recipe.log_every == 0
+                if (due or self._attempt_ended()) and state.recent_losses:
                     loss = f", loss {self._log_losses():.3f}"
-                update(state.step / total, f"step {state.step:,} of {total:,}{loss}")
+                done, total = self._attempt_step, self.plan.total_steps
+                attempt = f"attempt {state.attempt + 1}, " if state.attempt else ""
+                update(done / total, f"{attempt}step {done:,} of {total:,}{loss}")
                 stopping = interrupted()
                 # The last step is saved too, so that a kill during evaluation loses no training.
                 if state.step % recipe.checkpoint_every == 0 or self._done() or stopping:
@@ -93,7 +112,7 @@ class TrainingLoop:
                 if stopping:
                     self._reporter.say(f"Stopped at step {state.step}; the same command resumes.")
                     raise KeyboardInterrupt
-        if state.step < total:
+        if self._attempt_step < self.plan.total_steps:
             self._reporter.say(
                 f"Stopped early at step {state.step:,}: no gain in {recipe.patience} validations."
             )
@@ -101,17 +120,54 @@ class TrainingLoop:
             self.model.load_state_dict(self._best)
         self.model.eval()
 
-    def _done(self) -> bool:
+    @property
+    def _attempt_step(self) -> int:
+        return self.state.step - self.state.steps_before_attempt
+
+    def _attempt_ended(self) -> bool:
         out_of_patience = self.state.validations_since_best >= (self._recipe.patience or math.inf)
-        return self.state.step >= self.plan.total_steps or out_of_patience
+        return self._attempt_step >= self.plan.total_steps or out_of_patience
+
+    def _done(self) -> bool:
+        state = self.state
+        last = state.attempt + 1 == self._attempts or state.step == self._recipe.max_steps
+        return self._attempt_ended() and (last or state.good_enough)
+
+    def _build_plan(self) -> BatchPlan:
+        recipe, attempt = self._recipe, self.state.attempt
+        if recipe.max_steps is not None:
+            recipe = replace(recipe, max_steps=recipe.max_steps - self.state.steps_before_attempt)
+        shortest = shortest_first(self._encoded, recipe.seed, attempt) if recipe.short_first else []
+        return BatchPlan(list(map(self._task.length, self._encoded)), recipe, attempt, shortest)
+
+    def _build_model(self) -> Any:
+        seed_step(self._recipe.seed, 0, self.state.attempt)
+        model = self._task.model_class(self._task.build_config(self.tokenizer, self._recipe))
+        for name, value in self._recipe.generation.items():
+            setattr(model.generation_config, name, value)
+        model.observe_training_data(self._encoded)
+        return model
+
+    def _start_next_attempt(self) -> None:
+        state = self.state
+        state.examples_before_attempt, state.steps_before_attempt = self.examples_seen, state.step
+        state.attempt += 1
+        state.attempt_best_rank, state.validations_since_best, state.skipped_in_a_row = None, 0, 0
+        self.plan = self._build_plan()
+        # In place, since the optimiser and the other processes hold these very parameters.
+        self.model.load_state_dict(self._build_model().state_dict())
+        self._step.optimizer.state.clear()
+        self._reporter.say(f"Attempt {state.attempt + 1} of {self._attempts}, from fresh weights.")
 
     def _take_step(self) -> None:
         state, accelerator = self.state, self._accelerator
-        self.model.set_training_progress(state.step / self.plan.total_steps)
+        self.model.set_training_progress(self._attempt_step / self.plan.total_steps)
         state.step += 1
         seed_step(self._recipe.seed, state.step)
         indices, share = process_share(
-            self.plan.batch(state.step), accelerator.process_index, accelerator.num_processes
+            self.plan.batch(self._attempt_step),
+            accelerator.process_index,
+            accelerator.num_processes,
         )
         batch = self._task.collate([self._encoded[index] for index in indices])
         result = self._step(batch, self._learning_rate(), share)
@@ -142,20 +198,31 @@ class TrainingLoop:
         self.model.eval()
         metrics = on_main(self._accelerator, measure)
         self.model.train()
-        state = self.state
-        # NaN compares false with everything, so an early one would stay the best for ever.
-        rank = [math.inf if math.isnan(x) else x for x in self._task.rank(metrics, self._recipe)]
-        improved = state.best_rank is None or rank < state.best_rank
-        state.validations_since_best = 0 if improved else state.validations_since_best + 1
+        state, recipe, rank = self.state, self._recipe, self._rank(metrics)
+        if state.attempt_best_rank is None or rank < state.attempt_best_rank:
+            state.attempt_best_rank, state.validations_since_best = rank, 0
+        else:
+            state.validations_since_best += 1
+        if recipe.good_enough is not None:
+            bar = self._rank(metrics | {recipe.validation_metric: recipe.good_enough})
+            state.good_enough = rank <= bar and not metrics.get("underivable")
+        # With `keep: last`, the attempts compete by their last weights.
+        several = self._attempts > 1
+        competes = recipe.keep == "best" or not several or self._attempt_ended()
+        improved = competes and (state.best_rank is None or rank < state.best_rank)
         if improved:
             state.best_step, state.best_rank = state.step, rank
-            if self._recipe.keep == "best":
+            if recipe.keep == "best" or several:
                 self._best = copy_weights(self.model)
         self._log("validation", metrics=metrics, best=improved)
         self._reporter.say(
             f"Step {state.step:,}: validation {describe_metrics(metrics)}"
             + (" (best)" if improved else "")
         )
+
+    def _rank(self, metrics: Metrics) -> list[float]:
+        # NaN compares false with everything, so an early one would stay the best for ever.
+        return [math.inf if math.isnan(x) else x for x in self._task.rank(metrics, self._recipe)]
 
     def _log_losses(self) -> float:
         loss = fmean(self.state.recent_losses)
@@ -170,18 +237,18 @@ class TrainingLoop:
         return loss
 
     def _log(self, event: str, **values: Any) -> None:
-        step = self.state.step
         record = {
             "event": event,
-            "step": step,
-            "epoch": round(self.plan.epoch(step), 4),
-            "examples_seen": self.plan.examples_seen(step),
+            "step": self.state.step,
+            "attempt": self.state.attempt + 1,
+            "epoch": round(self.plan.epoch(self._attempt_step), 4),
+            "examples_seen": self.examples_seen,
             **values,
         }
         self.state.log_bytes = on_main(self._accelerator, lambda: self._tracker.log(record))
 
     def _learning_rate(self) -> float:
-        return learning_rate_at(self._recipe, self.state.step, self.plan.total_steps)
+        return learning_rate_at(self._recipe, self._attempt_step, self.plan.total_steps)
 
     def _save_checkpoint(self) -> None:
         # A finite gradient can still make a weight overflow.

@@ -38,6 +38,7 @@ class Recipe:
 
     batch_size: Count = 16
     group_by_length: bool = False
+    short_first: Fraction = 0.0
     optimizer: Literal["adam", "sgd"] = "adam"
     learning_rate: Positive = 0.001
     betas: tuple[Fraction, Fraction] = (0.9, 0.999)
@@ -50,6 +51,8 @@ class Recipe:
     epochs: Count | None = None
     max_steps: Count | None = None
     max_examples: Count | None = None
+    attempts: Count = 1
+    good_enough: float | None = None
 
     validate_every: Count | None = None
     validation_metric: str = "perplexity"

@@ -152,7 +152,7 @@ def _announce(
     sizes = ", ".join(f"{len(examples):,} {split}" for split, examples in splits.examples.items())
     reporter.say(
         f"Examples: {sizes}. Training {loop.model.num_parameters():,} parameters "
-        f"for up to {loop.plan.total_steps:,} steps."
+        f"for up to {loop.most_steps:,} steps."
     )
 
 
@@ -171,8 +171,9 @@ def _results(
     return {
         "seed": recipe.seed,
         "steps": state.step,
+        "attempts": state.attempt + 1,
         "kept_step": loop.kept_step,
-        "examples_seen": loop.plan.examples_seen(state.step),
+        "examples_seen": loop.examples_seen,
         "underivable": state.underivable,
         "skipped_steps": state.skipped_steps,
         "parameters": loop.model.num_parameters(),
