@@ -51,6 +51,10 @@ class CompositionalRules(nn.Module):
 
     def _grammar(self, nodes: Tensor, forest: Forest, is_leaf: np.ndarray) -> Grammar:
         scores = at_least_float32(self.scores(nodes)).view(len(nodes), len(ROLES), self.count, -1)
+        # A word that was only seen alone has never used its second state, so that is its first.
+        borrows = torch.as_tensor(forest.leaf_words() != forest.leaf_words(syntax=True))
+        second = borrows[:, None, None, None] & (torch.arange(self.count) == 1)[:, None]
+        scores = torch.where(second.to(nodes.device), scores[:, :, :1], scores)
         own, *children = scores.split([self.states, PUBLIC, PUBLIC], 3)
         blocks = [own, *(nn.functional.pad(part, (0, self.states - PUBLIC)) for part in children)]
         # Candidate links are [node, itself or its left or right child, role].

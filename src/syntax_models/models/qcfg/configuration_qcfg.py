@@ -33,6 +33,7 @@ class QCFGConfig(SyntaxConfig):
     parser: Literal["pcfg", "precedence"] = "pcfg"
     encoder: Literal["tree_lstm", "nearest_words"] = "tree_lstm"
     borrow_syntax: bool = False
+    syntax_penalty: float = 0.0
     lexicon_prior: bool = False
     acyclic_states: bool = False
     path_scores: bool = False
@@ -45,7 +46,7 @@ class QCFGConfig(SyntaxConfig):
             "max_source_length", "max_target_length", "parser_hidden_size", "parser_nonterminals",
             "parser_preterminals", "hidden_size", "nonterminals", "preterminals", "tree_samples",
         )  # fmt: skip
-        self.require_fraction("dropout")
+        self.require_fraction("dropout", "syntax_penalty")
         if self.residual_blocks < 0:
             raise InputError(f"residual_blocks must not be negative: {self.residual_blocks}")
         for name in ("rule_constraint", "parser", "encoder"):
@@ -59,5 +60,7 @@ class QCFGConfig(SyntaxConfig):
             )
         if self.encoder == "nearest_words" and (self.bilstm or self.marked_words):
             raise InputError("encoder nearest_words works without bilstm and marked_words")
+        if (self.borrow_syntax or self.syntax_penalty) and self.encoder != "nearest_words":
+            raise InputError("borrow_syntax and syntax_penalty need encoder nearest_words")
         if self.copy and min(self.nonterminals, self.preterminals) < 2:
             raise InputError("copy takes one state of each kind, so it needs 2 or more of each")

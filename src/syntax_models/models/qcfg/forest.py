@@ -48,11 +48,10 @@ class Forest:
         """The grammar's node for a tree's start symbol. Ask once all trees are added."""
         return len(self) + self.roots[root]
 
-    def leaf_words(self) -> Int[np.ndarray, " nodes"]:
-        """Each leaf's source word; PAD for inner nodes."""
-        return np.array(
-            [self.sources[row].words[at] if end == at + 1 else PAD for row, at, end in self.place]
-        )
+    def leaf_words(self, syntax: bool = False) -> Int[np.ndarray, " nodes"]:
+        """Each leaf's source word, or the word whose syntax it has; PAD for inner nodes."""
+        words = [source.syntax if syntax else source.words for source in self.sources]
+        return np.array([words[row][at] if end == at + 1 else PAD for row, at, end in self.place])
 
     def copied_words(self, node: int) -> Words:
         row, start, end = self.place[node]

@@ -15,6 +15,7 @@ from syntax_models.charts.source import Tree
 from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
 from syntax_models.models.common.special_ids import PAD
+from syntax_models.models.qcfg.borrowed_syntax import BorrowedSyntax
 from syntax_models.models.qcfg.compositional_rules import CompositionalRules
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.derivation import Constituent, Derivation
@@ -27,7 +28,6 @@ from syntax_models.models.qcfg.precedence_parser import PrecedenceParser
 from syntax_models.models.qcfg.rules import Rules
 from syntax_models.models.qcfg.source_parser import SourceParser
 from syntax_models.models.qcfg.sources import Column, Source, Words, read_sources, read_targets
-from syntax_models.models.qcfg.syntax_table import SyntaxTable
 from syntax_models.models.qcfg.target_grammar import TargetGrammar
 from syntax_models.models.qcfg.tree_lstm import TreeEncoder
 
@@ -52,15 +52,16 @@ class QCFGForConditionalGeneration(SyntaxModel):
         compositional = config.rule_constraint == "compositional"
         self.rules: nn.Module = CompositionalRules(config) if compositional else Rules(config)
         self.lexicon = LexiconPrior(config) if config.lexicon_prior else None
+        self.loans = BorrowedSyntax(config) if config.borrow_syntax else None
         self.post_init()
 
     def clipping_groups(self) -> list[list[nn.Parameter]]:
         return [list(part.parameters()) for part in (self.parser, self.encoder, self.rules)]
 
     def observe_training_data(self, examples: Sequence[Mapping[str, Any]]) -> None:
-        for module in self.modules():
-            if isinstance(module, SyntaxTable | LexiconPrior):
-                module.observe(examples)
+        for part in (self.lexicon, self.loans):
+            if part is not None:
+                part.observe(examples)
 
     def forward(
         self,
@@ -77,16 +78,16 @@ class QCFGForConditionalGeneration(SyntaxModel):
         """
         if labels is None:
             raise InputError("a QCFG scores whole targets: pass labels, or call generate()")
-        sources = read_sources(
-            self.config, input_ids, attention_mask, copy_ids, marks, split_depths
-        )
+        sources = self._read(input_ids, attention_mask, copy_ids, marks, split_depths)
         targets = read_targets(self.config, labels)
         if self.training:
-            scores, parser_part = self._sampled_scores(sources, targets)
+            scores, rest = self._sampled_scores(sources, targets)
+            if isinstance(self.encoder, NearestWords):
+                rest = rest - self.config.syntax_penalty * self.encoder.size(sources)
         else:
             trees = {row: [tree] for row, tree in self._best_trees(sources).items()}
-            scores, parser_part = self._scores(sources, targets, trees)[:, 0], 0.0
-        total = scores.masked_fill(scores.isneginf(), 0.0).sum() + parser_part
+            scores, rest = self._scores(sources, targets, trees)[:, 0], 0.0
+        total = scores.masked_fill(scores.isneginf(), 0.0).sum() + rest
         return LikelihoodOutput(loss=-total / max(1, len(sources)), log_likelihood=scores.detach())
 
     @torch.no_grad()
@@ -116,9 +117,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
             num_samples=max(chosen.num_samples, num_return_sequences),
             max_length=min(chosen.max_length, self.config.max_target_length),
         )
-        sources = read_sources(
-            self.config, input_ids, attention_mask, copy_ids, marks, split_depths
-        )
+        sources = self._read(input_ids, attention_mask, copy_ids, marks, split_depths)
         results: list[tuple[Words, float]] = [((), -torch.inf)] * (
             len(sources) * num_return_sequences
         )
@@ -139,7 +138,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
     @torch.no_grad()
     def align(self, labels: Column, **columns: Column) -> list[Derivation | None]:
         """Each pair's best source tree and best derivation from it; None if there is none."""
-        sources, targets = read_sources(self.config, **columns), read_targets(self.config, labels)
+        sources, targets = self._read(**columns), read_targets(self.config, labels)
         derivations: list[Derivation | None] = [None] * len(sources)
         for row, tree in self._best_trees(sources).items():
             # A node must stand for one span here, so equal words stay apart.
@@ -160,6 +159,10 @@ class QCFGForConditionalGeneration(SyntaxModel):
         words = torch.as_tensor(forest.leaf_words()[grammar.emission_row >= 0], device=self.device)
         return replace(grammar, emissions=self.lexicon(grammar.emissions, words))
 
+    def _read(self, *columns: Any, **named: Column) -> list[Source]:
+        sources = read_sources(self.config, *columns, **named)
+        return sources if self.loans is None else self.loans(sources)
+
     def _forest(self, sources: list[Source]) -> Forest:
         return Forest(sources, in_context=self.config.bilstm)
 
@@ -174,7 +177,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
     @torch.no_grad()
     def _best_trees(self, sources: list[Source]) -> dict[int, Tree]:
         """By row; an empty source has no tree."""
-        latent = [source.words for source in sources if source.tree is None]
+        latent = [source.syntax for source in sources if source.tree is None]
         parsed = iter(self.parser(latent).best_trees() if latent else ())
         return {
             row: next(parsed) if source.tree is None else source.tree
@@ -212,7 +215,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
         latent = [row for row, source in enumerate(sources) if source.tree is None]
         if not latent:
             return mean_reward(self._scores(sources, targets, trees)[:, :count]), 0.0
-        parses = self.parser([sources[row].words for row in latent])
+        parses = self.parser([sources[row].syntax for row in latent])
         samples = parses.sample_trees(count, [sources[row].seed(seed) for row in latent])
         trees |= zip(latent, samples, strict=True)
         if count == 1:  # With no other sample to compare with, the baseline is the best tree.

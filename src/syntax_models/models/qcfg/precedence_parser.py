@@ -4,11 +4,11 @@ import numpy as np
 import torch
 from torch import nn
 from torch.nn.utils.rnn import pad_sequence
+from transformers import initialization as init
 
 from syntax_models.charts.backend import at_least_float32
 from syntax_models.charts.source.splits import Splits
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
-from syntax_models.models.qcfg.syntax_table import SyntaxTable
 
 # These numbers are scores, with no network after them to amplify a step.
 GAIN = 5.0
@@ -23,11 +23,16 @@ class PrecedenceParser(nn.Module):
 
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
-        self.table = SyntaxTable(config, 6)
+        self.table = nn.Parameter(torch.empty(config.source_vocab_size, 6))
+
+    def initialise(self) -> None:
+        init.zeros_(self.table)
 
     def forward(self, sentences: list[tuple[int, ...]]) -> Splits:
         ids = pad_sequence([torch.tensor(sentence) for sentence in sentences], batch_first=True)
-        words = GAIN * at_least_float32(self.table(ids.to(self.table.weight.device)))
+        words = GAIN * at_least_float32(
+            nn.functional.embedding(ids.to(self.table.device), self.table)
+        )
         base, edge, slope = words.unflatten(2, (3, 2)).unbind(2)
         gaps = [
             base[:, :-1, 0] + base[:, 1:, 1],

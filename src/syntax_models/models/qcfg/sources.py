@@ -23,6 +23,12 @@ class Source:
     copies: Words  # The target id of each word, for copying; else zeros.
     marks: Words
     tree: Tree | None  # None leaves the tree to the parser.
+    loans: Words = ()
+
+    @property
+    def syntax(self) -> Words:
+        """The words as the parser takes them: a word that borrows its syntax is its lender."""
+        return self.loans or self.words
 
     def seed(self, base: int) -> int:
         """A seed of its own, so that its noise does not depend on the rest of the batch."""
