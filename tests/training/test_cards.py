@@ -3,11 +3,13 @@ import io
 import json
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import yaml
 from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
+from transformers import pipeline
 
 from syntax_models.data.catalog import DATASETS
 from syntax_models.models.common.cards import warn_of_cautions
@@ -19,6 +21,8 @@ from syntax_models.training.seeds import train_seeds
 from tests.tiny import MODEL_TYPES, tiny_recipe
 from tests.training.toy import write_pairs
 
+MODEL_CARDS = Path(__file__).parents[2] / "model_cards"
+SHIPPED = sorted(config.parent for config in MODEL_CARDS.glob("*/config.json"))
 MARKUP = ["<script>x</script> ```", "--- [a](b) |", "!!python/none ''' \"\"\" \\ =SUM(1)"]
 
 
@@ -48,6 +52,14 @@ def test_every_model_has_a_true_card_whose_example_runs(tiny_run, model_type):
     assert printed
     for example in card.data.get("widget", [])[:1]:
         assert printed == example["output"]["text"]
+
+
+@pytest.mark.parametrize("folder", SHIPPED, ids=lambda folder: folder.name)
+def test_a_shipped_model_gives_its_card_s_examples(folder):
+    assert run_example(folder).strip()
+    for example in ModelCard.load(folder / "README.md").data.get("widget", []):
+        [result] = pipeline("transduction", model=str(folder))(example["text"])
+        assert result["generated_text"] == example["output"]["text"]
 
 
 def test_users_text_stays_text(tmp_path):

@@ -1,7 +1,9 @@
 import json
+import sys
 
 import pytest
 from filelock import FileLock
+from tokenizers import Tokenizer
 
 from syntax_models.errors import InputError
 from syntax_models.training.pair_task import PairTask
@@ -94,3 +96,12 @@ def test_a_truncated_checkpoint_is_refused(recipe, unfinished):
     checkpoint.write_bytes(checkpoint.read_bytes()[:-10])
     with pytest.raises(InputError, match="cannot resume from this checkpoint"):
         train(recipe, unfinished)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="writes to /dev/full")
+def test_a_disk_that_fills_while_the_tokenizer_is_saved(recipe, tmp_path, monkeypatch):
+    save = Tokenizer.save
+    monkeypatch.setattr(Tokenizer, "save", lambda vocabulary, _: save(vocabulary, "/dev/full"))
+    with pytest.raises(InputError, match="cannot write here: No space left"):
+        train(recipe, tmp_path / "run")
+    assert not (tmp_path / "run" / "config.json").exists()

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 from huggingface_hub import EvalResult
 
+from syntax_models.data.catalog import SPLITS
 from syntax_models.models.common.cards import CAUTION, INSTALLING, THIS_FOLDER, assemble, code_block
 from syntax_models.training.progress import COUNTS, metric_title
 from syntax_models.training.recipe import HUB_KEYS, Recipe
@@ -110,7 +111,8 @@ def _eval_results(task: Task, recipe: Recipe, run: Results) -> list[EvalResult]:
 def _data(task: Task, recipe: Recipe, run: Results) -> list[str]:
     origins, named = run["origins"], task.datasets.get(recipe.data.name)
     rows = ["| Split | Examples | From |", "|---|---:|---|"]
-    for split, origin in origins.items():
+    for split in filter(origins.get, SPLITS):
+        origin = origins[split]
         source = named.title if named and origin in _NAMED else _ORIGINS[origin]
         if count := run["too_long"][split]:
             source += f"; {count:,} more were left out as too long"
@@ -119,7 +121,7 @@ def _data(task: Task, recipe: Recipe, run: Results) -> list[str]:
     if named and set(origins.values()) & set(_NAMED):
         paragraphs.append(f"{named.title}: {named.credit}. Licence: {named.licence}.")
         paragraphs.append(CAUTION + named.caution if named.caution else "")
-    if "named" in origins.values():
+    if named and named.generate and "named" in origins.values():
         paragraphs.append("The package generated it; it was not read from the published files.")
     if set(origins.values()) & {"file", "dataset"}:
         paragraphs.append("The source and licence of the data that has no name are not recorded.")

@@ -161,7 +161,10 @@ class RunFolder:
     def explaining_failure(self) -> Iterator[None]:
         try:
             yield
-        except (OSError, SafetensorError) as error:
+        except Exception as error:
+            # The tokenizers library reports a failed write as a bare Exception.
+            if not (isinstance(error, OSError | SafetensorError) or "(os error " in str(error)):
+                raise
             cause = getattr(error, "strerror", None) or error
             raise InputError(
                 f"{self.path}: cannot write here: {cause}. "

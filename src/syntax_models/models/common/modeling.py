@@ -62,7 +62,7 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
         model.download_options = {key: value for key, value in options.items() if key != "token"}
         return loaded if wants_report else model
 
-    def push_to_hub(  # type: ignore[override]
+    def push_to_hub(
         self, repo_id: str, *, tokenizer: Any = None, max_shard_size: Any = None, **options: Any
     ) -> Any:
         """Publish the weights, both configs, the tokenizer and the card, in one commit.

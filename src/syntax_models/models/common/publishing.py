@@ -116,7 +116,7 @@ def _tagged(text: str, tags: list[str] | None) -> str:
     if not tags:
         return text
     card = ModelCard(text)
-    card.data.tags = list(dict.fromkeys([*(card.data.tags or []), *tags]))
+    card.data["tags"] = list(dict.fromkeys([*(card.data.get("tags") or []), *tags]))
     return str(card)
 
 
