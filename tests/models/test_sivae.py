@@ -26,12 +26,18 @@ def test_the_encoder_is_a_bidirectional_lstm_on_each_row_alone():
         torch.testing.assert_close(encoding, stock(embedding(torch.tensor(row)))[1][0].flatten())
 
 
-@pytest.mark.parametrize("shortlist", [None, 3, 100])
+@pytest.mark.parametrize("shortlist", [None, 3, 5, 100])
 def test_the_output_layer_sums_to_one_and_scores_targets_alike(shortlist):
-    layer, states = OutputLayer(4, 30, shortlist), torch.randn(30, 4)
+    torch.manual_seed(0)
+    layer, states = OutputLayer(4, 40, shortlist), torch.randn(40, 4)
     every = layer.log_probabilities(states)
-    torch.testing.assert_close(every.exp().sum(1), torch.ones(30))
-    torch.testing.assert_close(layer(states, torch.arange(30)), every.diag())
+    torch.testing.assert_close(every.exp().sum(1), torch.ones(40))
+    torch.testing.assert_close(layer(states, torch.arange(40)), every.diag())
+    for scale in 1, 30:  # Sharp distributions put the best word in a cluster.
+        scores, ids = layer.candidates(scale * states)
+        every = layer.log_probabilities(scale * states)
+        torch.testing.assert_close(scores, every.gather(1, ids))
+        torch.testing.assert_close(scores[:, 4:].amax(1), every[:, 4:].amax(1))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -176,3 +176,10 @@ def test_a_bad_generation_setting_is_named(settings):
     model, _, batch = tiny("conditional")
     with pytest.raises(InputError, match=list(settings)[-1]):
         generate(model, batch, **settings)
+
+
+def test_a_beam_does_not_cut_a_sentence_short_for_its_score():
+    model, _, _ = tiny("lstm")
+    model.decoder.output.softmax.bias.data[3] = -3
+    output = generate(model, {"input_ids": torch.tensor([[0]])}, num_return_sequences=2)
+    assert list(map(len, rows(output.sequences))) == [4, 4]

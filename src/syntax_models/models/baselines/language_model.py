@@ -16,7 +16,7 @@ from syntax_models.models.common.sequences import Ids
 
 
 class LanguageModel(SentenceModel):
-    def generate(  # type: ignore[override]
+    def generate(
         self,
         input_ids: Ids,
         attention_mask: Ids | None = None,

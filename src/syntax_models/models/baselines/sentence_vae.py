@@ -61,7 +61,7 @@ class SentenceVAE(VariationalModel):
         scores, _ = self.decoder(repeated, latent.value.flatten(0, 1))
         return Inference({"sentence": latent}, {"sentence": scores.view(noise.shape[:2])})
 
-    def generate(  # type: ignore[override]
+    def generate(
         self,
         input_ids: Ids,
         attention_mask: Ids | None = None,
@@ -104,7 +104,8 @@ class SentenceVAE(VariationalModel):
         self, latent: Vector, settings: Any, randomness: Randomness, ranks: int = 1
     ) -> SentenceOutput:
         state = self.decoder.start(latent[:, 0])
-        return SentenceOutput(*search(self.decoder.step, state, settings, randomness, ranks))
+        step, greedy = self.decoder.step, self.decoder.greedy_step
+        return SentenceOutput(*search(step, state, settings, randomness, ranks, greedy_step=greedy))
 
     def sentence_posterior(self, words: Ids) -> Distribution:
         """q(z | x), shaped (batch, 1, latent)."""

@@ -11,7 +11,7 @@ from torch.nn import functional
 from transformers import initialization as init
 
 from syntax_models.models.common.sequences import Ids, lengths_of, with_end
-from syntax_models.models.common.special_ids import BOS, PAD, UNK
+from syntax_models.models.common.special_ids import BOS, FIRST_WORD, PAD, UNK
 
 EMBEDDING_STD = 0.3
 CLUSTER_GROWTH = 4
@@ -19,6 +19,9 @@ CLUSTER_GROWTH = 4
 States = Float[Tensor, "batch length hidden"]
 DecoderState = tuple[Tensor, ...]
 """What decoding carries from step to step. Each tensor has one row a hypothesis."""
+
+Candidates = tuple[Float[Tensor, "rows kept"], Int[Tensor, "rows kept"]]
+"""Log-probabilities and their ids: the special ids in their own columns, and the likeliest word."""
 
 
 class Embedding(nn.Embedding):
@@ -95,6 +98,26 @@ class OutputLayer(nn.Module):
             return self.softmax(states).log_softmax(1)
         return self.softmax.log_prob(states)
 
+    def candidates(self, states: Float[Tensor, "rows hidden"]) -> Candidates:
+        """All that greedy decoding needs. A cluster is opened only where it could hold the best."""
+        softmax = self.softmax
+        if isinstance(softmax, nn.Linear) or softmax.shortlist_size <= FIRST_WORD:
+            scores = self.log_probabilities(states)
+            return scores, torch.arange(scores.shape[1], device=states.device).expand_as(scores)
+        head, size = softmax.head(states).log_softmax(1), softmax.shortlist_size
+        best, word = head[:, FIRST_WORD:size].max(1)
+        word += FIRST_WORD
+        for number, cluster in enumerate(softmax.tail):
+            rows = (head[:, size + number] > best).nonzero()[:, 0]
+            if len(rows):
+                score, place = cluster(states[rows]).log_softmax(1).max(1)
+                score += head[rows, size + number]
+                word[rows] = (place + softmax.cutoffs[number]).where(score > best[rows], word[rows])
+                best[rows] = score.maximum(best[rows])
+        special = torch.arange(FIRST_WORD, device=states.device).expand(len(states), -1)
+        scores = torch.cat([head[:, :FIRST_WORD], best[:, None]], 1)
+        return scores, torch.cat([special, word[:, None]], 1)
+
 
 class SequenceDecoder(nn.Module):
     """A one-layer LSTM whose input at each step is the previous token and a fixed context."""
@@ -139,11 +162,21 @@ class SequenceDecoder(nn.Module):
         self, previous: Int[Tensor, " rows"], state: DecoderState
     ) -> tuple[Float[Tensor, "rows ids"], DecoderState]:
         """The next token's log-probabilities."""
+        state = self._advance(previous, state)
+        return self.output.log_probabilities(state[0]), state
+
+    def greedy_step(
+        self, previous: Int[Tensor, " rows"], state: DecoderState
+    ) -> tuple[Candidates, DecoderState]:
+        state = self._advance(previous, state)
+        return self.output.candidates(state[0]), state
+
+    def _advance(self, previous: Int[Tensor, " rows"], state: DecoderState) -> DecoderState:
         hidden, cell, context = state
         inputs = self._inputs(previous[:, None], context)[:, 0]
         # For one step, the fused call costs more to set up than it saves.
         hidden, cell = torch.lstm_cell(inputs, (hidden, cell), *self.lstm.all_weights[0])
-        return self.output.log_probabilities(hidden), (hidden, cell, context)
+        return hidden, cell, context
 
     def _inputs(self, previous: Ids, context: Float[Tensor, "batch context"]) -> Tensor:
         if self.inputless:

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.lstm_layers import DecoderState
+from syntax_models.models.common.lstm_layers import Candidates, DecoderState
 from syntax_models.models.common.modeling import GenerationOutput
 from syntax_models.models.common.search import beam_search
 from syntax_models.models.common.sequences import Ids, tidy
@@ -22,6 +22,7 @@ MAX_COUNT = 10_000
 HYPOTHESES_AT_ONCE = 512
 
 Step = Callable[[Int[Tensor, " rows"], DecoderState], tuple[Tensor, DecoderState]]
+GreedyStep = Callable[[Int[Tensor, " rows"], DecoderState], tuple[Candidates, DecoderState]]
 Written = tuple[Ids, Float[Tensor, " rows"]]
 
 
@@ -107,10 +108,12 @@ def search(
     randomness: Randomness,
     ranks: int = 1,
     max_length: int | None = None,
+    greedy_step: GreedyStep | None = None,
 ) -> Written:
     """`ranks` outputs for each row of `state`, with their exact log-probabilities.
 
     An output has 1 to `max_length` tokens. If fewer than `ranks` exist, empty rows score -inf.
+    `greedy_step` is an optional short cut that changes no result.
     """
     max_length, rows, device = max_length or settings.max_length, len(state[0]), state[0].device
     width = max(settings.num_beams, ranks)
@@ -124,40 +127,56 @@ def search(
             parts.append(_best(step, begun, width, ranks, max_length))
         else:
             chosen = None if quantiles is None else quantiles[part]
-            parts.append(_one_path(step, begun, chosen, settings.temperature, max_length))
+            narrow = greedy_step if greedy_step and chosen is None else _every_id(step)
+            parts.append(_one_path(narrow, begun, chosen, settings.temperature, max_length))
     longest = max(ids.shape[1] for ids, _ in parts)
     padded = [functional.pad(ids, (0, longest - ids.shape[1]), value=PAD) for ids, _ in parts]
     return torch.cat(padded), torch.cat([scores for _, scores in parts])
 
 
-def _allowed(step: Step, previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
-    scores, state = step(previous, state)
+def _every_id(step: Step) -> GreedyStep:
+    def with_ids(previous: Tensor, state: DecoderState) -> tuple[Candidates, DecoderState]:
+        scores, state = step(previous, state)
+        return (
+            scores,
+            torch.arange(scores.shape[1], device=scores.device).expand_as(scores),
+        ), state
+
+    return with_ids
+
+
+def _allowed(scores: Tensor) -> Tensor:
     scores = scores.float()
     scores[:, PAD] = scores[:, BOS] = -torch.inf
-    return scores, state
+    return scores
 
 
 def _one_path(
-    step: Step, state: DecoderState, quantiles: Tensor | None, temperature: float, max_length: int
+    step: GreedyStep,
+    state: DecoderState,
+    quantiles: Tensor | None,
+    temperature: float,
+    max_length: int,
 ) -> Written:
     """The likeliest token each time, or the one at the row's next quantile."""
     going = torch.arange(len(state[0]), device=state[0].device)
     tokens, totals = torch.full_like(going, BOS), torch.zeros(len(going), device=going.device)
     ids = going.new_full((len(going), max_length + 1), PAD)
     for place in range(max_length + 1):
-        scores, state = _allowed(step, tokens, state)
+        (scores, candidates), state = step(tokens, state)
+        scores = _allowed(scores)
         if place == 0:
             scores[:, EOS] = -torch.inf
         if place == max_length:
-            tokens = torch.full_like(going, EOS)
+            columns = torch.full_like(going, EOS)[:, None]
         elif quantiles is None:
-            tokens = scores.max(1).indices
+            columns = scores.max(1, keepdim=True).indices
         else:
             cumulative = ((scores - scores.amax(1, keepdim=True)) / temperature).exp().cumsum(1)
             wanted = quantiles[going, place, None].float().clamp(min=1e-12) * cumulative[:, -1:]
-            tokens = torch.searchsorted(cumulative, wanted)[:, 0]
-        ids[going, place] = tokens
-        totals.index_add_(0, going, scores.gather(1, tokens[:, None])[:, 0])
+            columns = torch.searchsorted(cumulative, wanted)
+        ids[going, place] = tokens = candidates.gather(1, columns)[:, 0]
+        totals.index_add_(0, going, scores.gather(1, columns)[:, 0])
         if (tokens == EOS).any():  # Finished rows leave the batch.
             kept = (tokens != EOS).nonzero()[:, 0]
             if not len(kept):
@@ -167,11 +186,17 @@ def _one_path(
 
 
 def _best(step: Step, state: DecoderState, width: int, ranks: int, max_length: int) -> Written:
-    rows, device = len(state[0]), state[0].device
+    rows, device, written = len(state[0]), state[0].device, 0
 
     def advance(parents: Tensor, tokens: Tensor) -> Tensor:
-        nonlocal state
-        scores, state = _allowed(step, tokens, tuple(part[parents] for part in state))
+        nonlocal state, written
+        scores, state = step(tokens, tuple(part[parents] for part in state))
+        scores = _allowed(scores)
+        # Fragments outscore whole sentences, so a prefix ends only if that is a likely next step.
+        if written < max_length:
+            unlikely = (scores > scores[:, EOS, None]).sum(1) >= width
+            scores[unlikely, EOS] = -torch.inf
+        written += 1
         return scores
 
     found = beam_search(

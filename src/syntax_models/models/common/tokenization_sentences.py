@@ -18,7 +18,7 @@ class SentenceTokenizer(WordTokenizer):
     `spellings` gives the usual capitals of each lower-cased word that has some: "tom" is "Tom".
     """
 
-    vocab_files_names: ClassVar[dict[str, str]] = {
+    vocab_files_names: ClassVar[dict[str, str]] = {  # type: ignore[misc]
         "source_vocab_file": "vocab.json",
         "target_vocab_file": "vocab.json",
     }

@@ -60,7 +60,14 @@ class Writer:
         states = self.model.tree_decoder.read(trees, tree_latent[:, 0])
         decoder = self.model.sentence_decoder
         state = decoder.start(SentenceContext(sentence_latent[:, 0], trees, states, source))
-        sequences, scores = search(decoder.step, state, self.settings, self.randomness, ranks)
+        sequences, scores = search(
+            decoder.step,
+            state,
+            self.settings,
+            self.randomness,
+            ranks,
+            greedy_step=decoder.greedy_step,
+        )
         return SentenceOutput(sequences, scores, trees.repeat_interleave(ranks, 0))
 
     def _trees(self, latent: Vector, given: Ids | None) -> Ids:

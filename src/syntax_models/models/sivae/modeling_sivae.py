@@ -123,7 +123,7 @@ class SIVAEForConditionalGeneration(VariationalModel):
             {"sentence": scores.view(shape), "tree": tree_scores.view(shape)},
         )
 
-    def generate(  # type: ignore[override]
+    def generate(
         self,
         input_ids: Ids,
         attention_mask: Ids | None = None,

@@ -6,7 +6,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from syntax_models.models.common.lstm_layers import DecoderState, last_state
+from syntax_models.models.common.lstm_layers import Candidates, DecoderState, last_state
 from syntax_models.models.common.sequences import Ids, lengths_of
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 
@@ -45,6 +45,12 @@ class SentenceDecoder(nn.Module):
         self, previous: Int[Tensor, " rows"], state: DecoderState
     ) -> tuple[Float[Tensor, "rows ids"], DecoderState]:
         return self.words.step(previous, state)
+
+    def greedy_step(
+        self, previous: Int[Tensor, " rows"], state: DecoderState
+    ) -> tuple[Candidates, DecoderState]:
+        """A short cut for `step`. A decoder that has none sets this to None."""
+        return self.words.greedy_step(previous, state)
 
 
 def _summary(context: SentenceContext) -> Float[Tensor, "rows context"]:

@@ -28,7 +28,7 @@ class SIVAETokenizer(SentenceTokenizer):
     `templates` holds the count of each training template, commonest first.
     """
 
-    vocab_files_names: ClassVar[dict[str, str]] = {
+    vocab_files_names: ClassVar[dict[str, str]] = {  # type: ignore[misc]
         **SentenceTokenizer.vocab_files_names,
         "tree_vocab_file": TREE_VOCAB_FILE,
     }
@@ -80,7 +80,7 @@ class SIVAETokenizer(SentenceTokenizer):
             ]
         )
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self, text: Any = None, *, trees: str | Iterable[Syntax] | None = None, **options: Any
     ) -> BatchEncoding:
         """Encode texts and, if given, a tree or template for each, or one string for them all."""
