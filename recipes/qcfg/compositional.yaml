@@ -1,9 +1,10 @@
-description: A small, closed language, such as commands or formulas; generalises by composition
+description: A small closed language, such as commands or formulas, learnt by composition.
 model:
   type: qcfg
-  parser: precedence
-  encoder: nearest_words
   rule_constraint: compositional
+  encoder: nearest_words
+  parser: precedence
+  syntax_penalty: 0.005
   borrow_syntax: true
   lexicon_prior: true
   hidden_size: 32
@@ -19,5 +20,12 @@ learning_rate: 0.01
 betas: [0.8, 0.99]
 max_grad_norm: 3
 schedule: decay_second_half
-max_examples: 8000
-validate_every: 100
+short_first: 0.4
+max_examples: 10000
+epochs: null
+patience: null
+keep: last
+validate_every: 625
+# A wrong grammar cannot fit the held-out training pairs, so those alone choose among attempts.
+attempts: 10
+good_enough: 1.002

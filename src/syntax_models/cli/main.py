@@ -22,6 +22,7 @@ from syntax_models.cli.parse import parse
 from syntax_models.cli.predict import predict
 from syntax_models.cli.push import push
 from syntax_models.cli.recipes import recipes
+from syntax_models.cli.rules import rules
 from syntax_models.cli.sample import sample
 from syntax_models.cli.templates import templates
 from syntax_models.cli.train import train
@@ -79,6 +80,7 @@ app.command()(train)
 app.command()(predict)
 app.command()(evaluate)
 app.command()(align)
+app.command()(rules)
 app.command()(paraphrase)
 app.command()(templates)
 app.command()(sample)

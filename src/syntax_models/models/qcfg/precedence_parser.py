@@ -12,6 +12,8 @@ from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 
 # These numbers are scores, with no network after them to amplify a step.
 GAIN = 5.0
+# Learning faster at a span's ends favours the reading in which the outermost operator applies last.
+EDGE_GAIN = 2.0
 
 
 class PrecedenceParser(nn.Module):
@@ -36,8 +38,8 @@ class PrecedenceParser(nn.Module):
         base, edge, slope = words.unflatten(2, (3, 2)).unbind(2)
         gaps = [
             base[:, :-1, 0] + base[:, 1:, 1],
-            edge[:, :-1, 0],
-            edge[:, 1:, 1],
+            EDGE_GAIN * edge[:, :-1, 0],
+            EDGE_GAIN * edge[:, 1:, 1],
             slope[:, :-1, 0] + slope[:, 1:, 1],
         ]
         lengths = np.array([len(sentence) for sentence in sentences])

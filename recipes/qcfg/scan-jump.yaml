@@ -1,0 +1,4 @@
+base: qcfg/compositional
+description: SCAN's jump split.
+data:
+  name: scan-jump

@@ -1,0 +1,4 @@
+base: qcfg/compositional
+description: SCAN's length split.
+data:
+  name: scan-length
