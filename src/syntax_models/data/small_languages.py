@@ -102,7 +102,8 @@ def _split(
     longest: int,
 ) -> dict[str, list[Example]]:
     rng = random.Random(0)
-    train, test = dict(words), {}
+    train = dict(words)
+    test: dict[str, str] = {}
     while len(train) < TRAIN_SIZE or len(test) < TEST_SIZE:
         source, target = draw(rng)
         text = " ".join(source)

@@ -1,9 +1,13 @@
-"""The residual network behind every score of the QCFG, where most of a step's time goes."""
+"""The networks and products behind the QCFG's scores, where most of a step's time goes.
+
+The nodes of baseline trees come last and need no gradient, so the backward passes here leave out
+the rows after the last that has one.
+"""
 
 from typing import Any
 
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor, nn
 from transformers import initialization as init
 
@@ -48,12 +52,12 @@ class ResidualMLP(nn.Module):
         return _Blocks.apply(values, self.weights.to(values.dtype), self.biases.to(values.dtype))
 
 
+def _live_rows(grad: Tensor) -> int:
+    live = grad.flatten(1).abs().sum(1).nonzero()
+    return int(live[-1]) + 1 if len(live) else 0
+
+
 class _Blocks(torch.autograd.Function):
-    """The blocks, with a backward pass that leaves out the last rows if they have no gradient.
-
-    The nodes of baseline trees come last, and only need their forward pass.
-    """
-
     @staticmethod
     def forward(ctx: Any, values: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
         kept = []
@@ -69,8 +73,7 @@ class _Blocks(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         weights, *kept = ctx.saved_tensors
-        live = grad.abs().sum(1).nonzero()
-        rows = int(live[-1]) + 1 if len(live) else 0
+        rows = _live_rows(grad)
         value_grads = grad.clone(memory_format=torch.contiguous_format)
         weight_grads, bias_grads = torch.empty_like(weights), weights.new_empty(weights.shape[:2])
         grad = value_grads[:rows]
@@ -85,3 +88,40 @@ class _Blocks(torch.autograd.Function):
                 torch.sum(above, 0, out=bias_grads[layer])
             grad.addmm_(inner_grad, weights[inner].T)
         return value_grads, weight_grads, bias_grads
+
+
+class EdgeProducts(torch.autograd.Function):
+    """parents[parent] @ (children[child] + paths[path])ᵀ for each edge.
+
+    Autograd's own backward pass would transpose and copy the gathered rows, at twice the cost.
+    """
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        parents: Float[Tensor, "nodes nonterminals size"],
+        children: Float[Tensor, "others columns size"],
+        paths: Float[Tensor, "paths columns size"] | None,
+        index: Int[Tensor, "3 edges"],
+    ) -> Float[Tensor, "edges nonterminals columns"]:
+        above, below = parents.index_select(0, index[0]), children.index_select(0, index[1])
+        if paths is not None:
+            below += paths.index_select(0, index[2])
+        ctx.save_for_backward(above, below, index)
+        ctx.sizes = len(parents), len(children), 0 if paths is None else len(paths)
+        return above @ below.mT
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        above, below, index = ctx.saved_tensors
+        live = _live_rows(grad)
+        grad = grad[:live].contiguous()
+        to_parents, to_children = grad @ below[:live], grad.mT @ above[:live]
+        sums = (
+            rows.new_zeros(size, *rows.shape[1:]).index_add_(0, own[:live], rows) if size else None
+            for rows, size, own in zip(
+                (to_parents, to_children, to_children), ctx.sizes, index, strict=True
+            )
+        )
+        return *sums, None

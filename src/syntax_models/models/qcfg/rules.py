@@ -17,7 +17,7 @@ from syntax_models.charts.target import UNARY, Grammar
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.edges import ITSELF, PATHS, Edges, find_edges
 from syntax_models.models.qcfg.forest import Forest
-from syntax_models.models.qcfg.layers import ResidualMLP
+from syntax_models.models.qcfg.layers import EdgeProducts, ResidualMLP
 from syntax_models.models.qcfg.target_grammar import TargetGrammar, word_log_probabilities
 
 
@@ -100,12 +100,16 @@ class Rules(nn.Module):
         for kind, vectors in enumerate(children.split(sizes)[::-1]):
             row = rows[kind][edges.child]
             present = row >= 0
-            below = _rows(vectors.view(len(symbols[kind][0]), -1), row[present])
-            if self.paths:
-                below = below + _rows(self.paths[kind], edges.path[present])
-            above = _rows(parents, edges.nonterminal_row[edges.parent[present]])
-            below = below.unflatten(1, (-1, above.shape[2]))
-            scores.append(_spread(above @ below.mT, present))
+            index = np.stack([edges.nonterminal_row[edges.parent], row, edges.path])[:, present]
+            shape = len(symbols[kind][1]) * self.roles, parents.shape[2]
+            paths = self.paths[kind].view(-1, *shape).to(parents.dtype) if self.paths else None
+            products = EdgeProducts.apply(
+                parents,
+                vectors.view(-1, *shape),
+                paths,
+                torch.as_tensor(index, device=parents.device),
+            )
+            scores.append(_spread(products, present))
         return torch.cat(scores, 2).unflatten(2, (-1, self.roles)).permute(0, 3, 1, 2).flatten(0, 1)
 
     def _start_scores(

@@ -49,7 +49,7 @@ def read_sources(
     _check_length(present, config, "source")
     columns = input_ids, copy_ids, marks if config.marked_words else None, split_depths
     table = torch.stack([torch.zeros_like(input_ids) if c is None else c for c in columns], 1)
-    sources = []
+    sources: list[Source] = []
     for row, keep in zip(table.cpu().numpy(), present.cpu().numpy(), strict=True):
         words, copies, marked, depths = map(tuple, row[:, keep].tolist())
         given = len(words) < 2 or any(depths)
