@@ -6,7 +6,7 @@ import sys
 
 import torch
 
-NAMES = ["chart", "qcfg", "scaling", "sivae"]
+NAMES = ["chart", "qcfg", "scaling", "language", "sivae"]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is named {', '.join(unknown)}; choose from {', '.join(NAMES)}")

@@ -46,10 +46,21 @@ def step_report(name: str, trainee: Trainee, steps: int) -> str:
     )
 
 
-def run() -> Iterator[str]:
-    trainee = Trainee("qcfg/scan-simple-paper", load_split("scan-simple", "train") or [])
-    yield step_report("paper's SCAN size", trainee, 200)
+def _generation_report(name: str, trainee: Trainee) -> Iterator[str]:
     model, batch = trainee.model.eval(), trainee.batch(32)
     for count in (10, 1000):
         taken = seconds(lambda count=count: model.generate(**batch, num_samples=count), 3)
-        yield f"generation after those steps, {count:,} samples: {32 / taken:.1f} sentences a second"
+        yield f"generation, {name}, {count:,} samples: {32 / taken:,.0f} sentences a second"
+
+
+def run() -> Iterator[str]:
+    pairs = load_split("scan-simple", "train") or []
+    for name, recipe, steps, overrides in [
+        ("paper's SCAN size", "qcfg/scan-simple-paper", 300, {}),
+        ("the same in batches of 16", "qcfg/scan-simple-paper", 75, {"batch_size": 16}),
+        ("default SCAN recipe", "qcfg/scan-simple", 300, {}),
+    ]:
+        trainee = Trainee(recipe, pairs, **overrides)
+        yield step_report(name, trainee, steps)
+        if not overrides:
+            yield from _generation_report(name, trainee)

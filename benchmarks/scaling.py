@@ -11,7 +11,7 @@ from syntax_models.data.catalog import load_split
 
 # A name, copies of the data, and copies of each target.
 CASES = [("SCAN", 1, 1), ("10x the data", 10, 1), ("10x the target length", 1, 10)]
-STEPS = 40
+STEPS = 20
 
 
 def run() -> Iterator[str]:
@@ -25,7 +25,7 @@ def run() -> Iterator[str]:
             command = [sys.executable, "-m", "syntax_models", "train", "qcfg/scan-simple"]
             command += ["--train-file", str(data), "--validation-file", str(validation)]
             command += ["--output-dir", str(output), "--max-steps", str(STEPS)]
-            command += ["--set", "model.max_target_length=480"]
+            command += ["--set", "model.max_target_length=480", "--set", "short_first=0"]
             subprocess.run(command, check=True, capture_output=True)
             results = json.loads((output / "results.json").read_text(encoding="utf-8"))
         yield (
