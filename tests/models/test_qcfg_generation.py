@@ -54,6 +54,18 @@ def test_ranking_per_word_sorts_by_the_mean():
     assert means == sorted(means, reverse=True)
 
 
+def test_ranking_by_consensus_reorders_the_same_scored_results():
+    model, tokenizer = build()
+    plain, agreed = (
+        generate(model, tokenizer, ["a b c"], 30, num_samples=30, rank_by=rank_by)
+        for rank_by in ("total", "consensus")
+    )
+    assert agreed[0] != plain[0]
+    assert dict(zip(agreed[0], agreed[1].tolist(), strict=True)) == pytest.approx(
+        dict(zip(plain[0], plain[1].tolist(), strict=True))
+    )
+
+
 def test_an_unseen_word_is_copied_into_the_output_and_the_tree():
     names = [f"name{index}" for index in range(8)]
     model, tokenizer = build(["greet"], ["HELLO"], copy=True)

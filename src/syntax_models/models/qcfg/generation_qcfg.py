@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from syntax_models.errors import InputError
+from syntax_models.models.qcfg.consensus import agreement
 from syntax_models.models.qcfg.sources import Words
 from syntax_models.models.qcfg.target_grammar import Query, TargetGrammar
 
@@ -16,7 +17,7 @@ QUERIES_AT_ONCE = 2000
 class QCFGGenerationSettings:
     num_samples: int = 100
     max_length: int = 60
-    rank_by: Literal["per_word", "total"] = "per_word"
+    rank_by: Literal["per_word", "total", "consensus"] = "per_word"
     seed: int = 0
 
     def __post_init__(self) -> None:
@@ -25,16 +26,35 @@ class QCFGGenerationSettings:
                 raise InputError(f"{name} must be from 1 to 1,000,000, not {getattr(self, name)}")
         if not 0 <= self.seed < 2**63:
             raise InputError(f"seed must be from 0 to 2**63 - 1, not {self.seed}")
-        if self.rank_by not in ("per_word", "total"):
-            raise InputError(f"rank_by is per_word or total, not {self.rank_by!r}")
+        if self.rank_by not in ("per_word", "total", "consensus"):
+            raise InputError(f"rank_by is per_word, total or consensus, not {self.rank_by!r}")
 
 
 def decode(
-    grammar: TargetGrammar, roots: list[int], seeds: list[int], settings: QCFGGenerationSettings
+    grammar: TargetGrammar,
+    roots: list[int],
+    seeds: list[int],
+    settings: QCFGGenerationSettings,
+    count: int,
 ) -> list[list[tuple[Words, float]]]:
-    """For each root, the distinct sampled targets with their log-probabilities, best first."""
+    """For each root, up to `count` distinct targets with their log-probabilities, best first."""
     samples = grammar.sample(roots, seeds, settings.num_samples, settings.max_length)
+    if settings.rank_by == "consensus":
+        gains = map(agreement, samples)
+        chosen = [sorted(own, key=own.__getitem__, reverse=True)[:count] for own in gains]
+        return _scored(grammar, roots, chosen)
+
+    def rank(result: tuple[Words, float]) -> float:
+        target, score = result
+        return -score / len(target) if settings.rank_by == "per_word" else -score
+
     distinct = [list(dict.fromkeys(targets)) for targets in samples]
+    return [sorted(found, key=rank)[:count] for found in _scored(grammar, roots, distinct)]
+
+
+def _scored(
+    grammar: TargetGrammar, roots: list[int], distinct: list[list[Words]]
+) -> list[list[tuple[Words, float]]]:
     queries: list[Query] = [
         (target, [root])
         for root, targets in zip(roots, distinct, strict=True)
@@ -45,10 +65,4 @@ def decode(
         for start in range(0, len(queries), QUERIES_AT_ONCE)
         for score in grammar.score(queries[start : start + QUERIES_AT_ONCE]).tolist()
     )
-
-    def rank(result: tuple[Words, float]) -> float:
-        target, score = result
-        return -score / len(target) if settings.rank_by == "per_word" else -score
-
-    results = [[(target, next(scores, -math.inf)) for target in targets] for targets in distinct]
-    return [sorted(found, key=rank) for found in results]
+    return [[(target, next(scores, -math.inf)) for target in targets] for targets in distinct]

@@ -125,10 +125,9 @@ class QCFGForConditionalGeneration(SyntaxModel):
             forest = self._forest(sources)
             roots = [forest.add_root(row, tree) for row, tree in trees.items()]
             seeds = [sources[row].seed(chosen.seed) for row in trees]
-            for row, found in zip(
-                trees, decode(self.grammar(forest), roots, seeds, chosen), strict=True
-            ):
-                for rank, result in enumerate(found[:num_return_sequences]):
+            best = decode(self.grammar(forest), roots, seeds, chosen, num_return_sequences)
+            for row, found in zip(trees, best, strict=True):
+                for rank, result in enumerate(found):
                     results[row * num_return_sequences + rank] = result
         rows = [torch.tensor(words or (PAD,)) for words, _ in results]
         sequences = pad_sequence(rows, True, PAD).to(input_ids.device) if rows else input_ids
