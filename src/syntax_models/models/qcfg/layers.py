@@ -27,29 +27,50 @@ class ResidualMLP(nn.Module):
         init.zeros_(self.biases)
 
     def forward(self, values: Float[Tensor, "rows size"]) -> Float[Tensor, "rows size"]:
-        return self._blocks(self.first(values))
+        return self._blocks(self.first(values), [])
 
     def of_sums(
         self, *groups: tuple[Float[Tensor, "nodes size"], Float[Tensor, "states size"]]
     ) -> Float[Tensor, "rows size"]:
         """The network on node + state, for every pair in each group, node by node.
 
-        The first layer is linear, so it is applied before the pairs are formed.
+        All before the first ReLU is linear, so it is applied before the pairs are formed.
         """
         parts = [part for group in groups for part in group]
         mapped = nn.functional.linear(torch.cat(parts), self.first.weight)
-        parts = list(mapped.split([len(part) for part in parts]))
-        sums = [
-            (nodes[:, None] + (states + self.first.bias.to(states.dtype))).flatten(0, 1)
-            for nodes, states in zip(parts[::2], parts[1::2], strict=True)
-        ]
-        return self._blocks(torch.cat(sums) if len(sums) > 1 else sums[0])
+        # Each pair gets half the bias from its node, and half from its state.
+        mapped = mapped + self.first.bias.to(mapped.dtype) / 2
+        return self._blocks(mapped, [len(part) for part in parts])
 
-    def _blocks(self, values: Float[Tensor, "rows size"]) -> Float[Tensor, "rows size"]:
+    def _blocks(self, values: Tensor, sizes: list[int]) -> Float[Tensor, "rows size"]:
         if not len(self.weights):
-            return values
+            return _pair_up(values, sizes)
         # Under autocast the first layer has chosen the precision.
-        return _Blocks.apply(values, self.weights.to(values.dtype), self.biases.to(values.dtype))
+        weights, biases = self.weights.to(values.dtype), self.biases.to(values.dtype)
+        return _Blocks.apply(values, weights, biases, sizes)
+
+
+def _pair_up(parts: Float[Tensor, "parts size"], sizes: list[int]) -> Float[Tensor, "rows size"]:
+    """`sizes` counts the nodes, then the states, of each group. With none, rows stay single."""
+    if not sizes:
+        return parts
+    pieces = parts.split(sizes)
+    sums = [
+        (nodes[:, None] + states).flatten(0, 1)
+        for nodes, states in zip(pieces[::2], pieces[1::2], strict=True)
+    ]
+    return torch.cat(sums) if len(sums) > 1 else sums[0]
+
+
+def _share_out(grad: Float[Tensor, "rows size"], sizes: list[int]) -> Float[Tensor, "parts size"]:
+    """The gradient of `_pair_up`."""
+    if not sizes:
+        return grad
+    shapes = list(zip(sizes[::2], sizes[1::2], strict=True))
+    groups = zip(grad.split([nodes * states for nodes, states in shapes]), shapes, strict=True)
+    return torch.cat(
+        [rows.unflatten(0, shape).sum(dim) for rows, shape in groups for dim in (1, 0)]
+    )
 
 
 def _live_rows(grad: Tensor) -> int:
@@ -59,35 +80,46 @@ def _live_rows(grad: Tensor) -> int:
 
 class _Blocks(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, values: Tensor, weights: Tensor, biases: Tensor) -> Tensor:
-        kept = []
+    def forward(
+        ctx: Any, parts: Tensor, weights: Tensor, biases: Tensor, sizes: list[int]
+    ) -> Tensor:
+        kept, values = [], _pair_up(parts, sizes)
         for inner in range(0, len(weights), 2):
-            hidden = torch.addmm(biases[inner], values, weights[inner]).relu_()
+            if inner:
+                hidden = torch.addmm(biases[inner], values, weights[inner]).relu_()
+            else:
+                hidden = torch.addmm(biases[0], parts, weights[0], beta=0.5 if sizes else 1)
+                hidden = _pair_up(hidden, sizes).relu_()
             update = torch.addmm(biases[inner + 1], hidden, weights[inner + 1]).relu_()
-            kept += [values, hidden, update] if any(ctx.needs_input_grad) else []
+            kept += [values if inner else parts, hidden, update] * any(ctx.needs_input_grad)
             values = values + update
         ctx.save_for_backward(weights, *kept)
+        ctx.sizes = sizes
         return values
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
         weights, *kept = ctx.saved_tensors
         rows = _live_rows(grad)
         value_grads = grad.clone(memory_format=torch.contiguous_format)
         weight_grads, bias_grads = torch.empty_like(weights), weights.new_empty(weights.shape[:2])
         grad = value_grads[:rows]
         for inner in range(len(weights) - 2, -1, -2):
-            values, hidden, update = (kept.pop(-place)[:rows] for place in (3, 2, 1))
-            outer_grad = torch.ops.aten.threshold_backward(grad, update, 0)
+            values, hidden, update = (kept.pop(-place) for place in (3, 2, 1))
+            outer_grad = torch.ops.aten.threshold_backward(grad, update[:rows], 0)
             inner_grad = torch.ops.aten.threshold_backward(
-                outer_grad @ weights[inner + 1].T, hidden, 0
+                outer_grad @ weights[inner + 1].T, hidden[:rows], 0
             )
-            for layer, below, above in (inner, values, inner_grad), (inner + 1, hidden, outer_grad):
-                torch.mm(below.T, above, out=weight_grads[layer])
-                torch.sum(above, 0, out=bias_grads[layer])
+            torch.mm(hidden[:rows].T, outer_grad, out=weight_grads[inner + 1])
+            torch.sum(outer_grad, 0, out=bias_grads[inner + 1])
+            torch.sum(inner_grad, 0, out=bias_grads[inner])
+            if not inner:
+                inner_grad = nn.functional.pad(inner_grad, (0, 0, 0, len(hidden) - rows))
+                inner_grad, grad = (_share_out(g, ctx.sizes) for g in (inner_grad, value_grads))
+            torch.mm(values[: len(grad)].T, inner_grad, out=weight_grads[inner])
             grad.addmm_(inner_grad, weights[inner].T)
-        return value_grads, weight_grads, bias_grads
+        return grad, weight_grads, bias_grads, None
 
 
 class EdgeProducts(torch.autograd.Function):

@@ -1,5 +1,7 @@
 """A vector for each node of a forest, from a binary TreeLSTM."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from jaxtyping import Float
@@ -8,6 +10,24 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Forest
+
+
+class _WeightGradient(torch.autograd.Function):
+    """The bias, once for each row that a linear layer will get. The caller fills `inputs` later.
+
+    Its gradient is that of all the layer's outputs, so one product gives the weight's. Autograd
+    would write and add a whole matrix for each level's few rows.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, _: Tensor, bias: Tensor, inputs: list[Tensor], rows: int) -> Tensor:
+        ctx.inputs = inputs
+        return bias.repeat(rows, 1)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor | None, ...]:
+        return grad.T @ torch.cat(ctx.inputs).to(grad.dtype), grad.sum(0), None, None
 
 
 class TreeEncoder(nn.Module):
@@ -30,11 +50,18 @@ class TreeEncoder(nn.Module):
         leaves, *levels = np.split(order, np.cumsum(np.bincount(forest.height))[:-1])
         hidden = self._leaves(forest, [forest.place[leaf][:2] for leaf in leaves])
         states = torch.stack([hidden, torch.zeros_like(hidden)], 1)
-        for level in levels:
+        inputs: list[Tensor] = []
+        sizes = [len(level) for level in levels]
+        biases = _WeightGradient.apply(self.cell.weight, self.cell.bias, inputs, sum(sizes))
+        weight = self.cell.weight.detach().T
+        for level, bias in zip(levels, biases.split(sizes) if levels else (), strict=True):
             children = rank[np.array([forest.children[node] for node in level])]
             index = torch.as_tensor(children.ravel(), device=states.device)
             hidden, cells = states.index_select(0, index).unflatten(0, (-1, 2)).unbind(2)
-            gates, update = self.cell(hidden.flatten(1)).unflatten(1, (5, -1)).split([4, 1], 1)
+            hidden = hidden.flatten(1)
+            inputs.append(hidden.detach())
+            gates = torch.addmm(bias, hidden, weight)
+            gates, update = gates.unflatten(1, (5, -1)).split([4, 1], 1)
             keep, output = gates.sigmoid().split([3, 1], 1)
             cell = (keep * torch.cat([cells, update.tanh()], 1)).sum(1, keepdim=True)
             states = torch.cat([states, torch.cat([output * cell.tanh(), cell], 1)])
