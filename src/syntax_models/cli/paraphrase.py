@@ -1,6 +1,5 @@
 """`syntax-models paraphrase`: one line out for each line in."""
 
-import warnings
 from typing import Annotated
 
 import typer
@@ -31,7 +30,10 @@ def paraphrase(
     source_column: SourceColumn = None,
     templates: Annotated[
         list[str] | None,
-        typer.Option("--template", help="A template or a full tree to aim for. May be repeated."),
+        typer.Option(
+            "--template",
+            help="A template, a full tree, an example sentence or auto. May be repeated.",
+        ),
     ] = None,
     template_column: Annotated[
         str | None, typer.Option("--template-column", help="The column of each row's template.")
@@ -42,6 +44,9 @@ def paraphrase(
     temperature: Temperature = None,
     latent_temperature: LatentTemperature = None,
     max_length: MaxLength = None,
+    min_score: Annotated[
+        float | None, typer.Option("--min-score", help="Refuse results that score under this.")
+    ] = None,
     seed: Seed = None,
     batch_size: BatchSize = DEFAULT_BATCH_SIZE,
 ) -> None:
@@ -59,6 +64,7 @@ def paraphrase(
         temperature=temperature,
         latent_temperature=latent_temperature,
         max_length=max_length,
+        min_score=min_score,
         seed=seed,
     )
     run = runner(network, tokenizer, **generation)
@@ -66,25 +72,19 @@ def paraphrase(
     def requests(row: Row) -> list[Request]:
         words = reader.words(row.text(rows.column), row.origin)
         if template_column is not None and (own := row.text(template_column)):
-            return [Request(words, reader.syntax(own, row.origin))]
-        return [Request(words, syntax) for syntax in syntaxes]
+            return [Request(words, reader.syntax(own, row.origin), row.origin)]
+        return [Request(words, syntax, row.origin) for syntax in syntaxes]
 
-    failures, first_failure = 0, ""
     with (
         rows.writer(output_file, as_json, _columns(count * len(syntaxes))) as write,
         counter("Paraphrasing") as advance,
     ):
         for batch in rows.batches(batch_size):
-            found = paraphrase_groups(run, [requests(row) for row in batch], batch_size)
+            found = paraphrase_groups(run, [requests(row) for row in batch], batch_size, reader)
             for row, results in zip(batch, found, strict=True):
                 write(row, results)
-                if not results and row.text(rows.column):
-                    failures, first_failure = failures + 1, first_failure or row.origin
             advance(len(batch))
     reader.warn()
-    if failures:
-        message = f"no output was found for {failures:,} of the sentences (first: {first_failure})"
-        warnings.warn(message, stacklevel=1)
 
 
 def _check_column(rows: Rows, column: str, templates: list[str] | None) -> None:

@@ -62,7 +62,7 @@ def generate_paraphrases(
         except InputError as error:
             warnings.warn(f"counted as a refusal: {error}", stacklevel=2)
             groups.append([])
-    found = paraphrase_groups(runner(model, tokenizer, **generation), groups, batch_size)
+    found = paraphrase_groups(runner(model, tokenizer, **generation), groups, batch_size, reader)
     return [results[0]["generated_text"] if results else "" for results in found]
 
 

@@ -1,6 +1,7 @@
 """`pipeline("paraphrase")`: rewrite raw text in another syntax."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -30,8 +31,9 @@ class ParaphrasePipeline(BatchPipeline):
     ) -> Any:
         """Up to `num_return_sequences` distinct `{"generated_text", "template", "score"}`.
 
-        `template` is a template or a full tree; without it the model draws the syntax. With
-        several, each sentence gets the results of each in turn, best first. One string gives a list
+        `template` is a template, a full tree, an example sentence or "auto"; without it the model
+        picks the syntax. With several, each sentence gets the results of each in turn, best first.
+        One that does not suit the sentence gives a warning and no result. One string gives a list
         of results, a list gives a list of such lists, and a generator gives a generator of them.
         Other keywords go to the model's `generate`.
         """
@@ -41,12 +43,12 @@ class ParaphrasePipeline(BatchPipeline):
         syntaxes = _read_templates(reader, default if template is None else template)
         size = self._size(batch_size)
         texts = enumerate(inputs if is_many(inputs) else [inputs], 1)
-        sentences = (reader.words(text, f"input {number}") for number, text in texts)
+        named = ((text, f"input {number}") for number, text in texts)
+        sentences = (Request(reader.words(text, name), origin=name) for text, name in named)
         if isinstance(inputs, Iterator):
             return self._stream(reader, sentences, syntaxes, size, settings)
-        checked = list(sentences)
+        results = self._rewrite(reader, list(sentences), syntaxes, size, settings)
         reader.warn()
-        results = self._rewrite(checked, syntaxes, size, settings)
         return results[0] if isinstance(inputs, str) else results
 
     def templates(self, top: int | None = None) -> list[dict[str, Any]]:
@@ -81,23 +83,31 @@ class ParaphrasePipeline(BatchPipeline):
         return batches.best_distinct(self.model, self.tokenizer, **model_outputs)
 
     def _rewrite(
-        self, sentences: list[list[str]], syntaxes: Syntaxes, size: int, settings: dict[str, Any]
+        self,
+        reader: RequestReader,
+        sentences: list[Request],
+        syntaxes: Syntaxes,
+        size: int,
+        settings: dict[str, Any],
     ) -> list[list[Result]]:
-        groups = [[Request(words, syntax) for syntax in syntaxes] for words in sentences]
-        return batches.paraphrase_groups(
-            lambda batch: self.run_single(batch, {}, settings, {}), groups, size
-        )
+        groups = [[replace(each, syntax=syntax) for syntax in syntaxes] for each in sentences]
+
+        def rewrite(batch: Sequence[Request], given: Mapping[str, Any]) -> list[list[Result]]:
+            return self.run_single(batch, {}, given, {})
+
+        run = batches.choosing_runner(self.model, self.tokenizer, rewrite, settings)
+        return batches.paraphrase_groups(run, groups, size, reader)
 
     def _stream(
         self,
         reader: RequestReader,
-        sentences: Iterator[list[str]],
+        sentences: Iterator[Request],
         syntaxes: Syntaxes,
         size: int,
         settings: dict[str, Any],
     ) -> Iterator[list[Result]]:
         while batch := list(islice(sentences, size)):
-            yield from self._rewrite(batch, syntaxes, size, settings)
+            yield from self._rewrite(reader, batch, syntaxes, size, settings)
         reader.warn()
 
 

@@ -9,7 +9,15 @@ import torch
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentence_generation import MAX_COUNT, check_count, draws_and_ranks
 from syntax_models.models.common.sentence_model import VariationalModel
-from syntax_models.pipelines.paraphrase_text import Request, RequestReader, Result, read_results
+from syntax_models.pipelines.paraphrase_auto import Rewrite, rewrite_freely
+from syntax_models.pipelines.paraphrase_syntax import has_bag, own_template
+from syntax_models.pipelines.paraphrase_text import (
+    Request,
+    RequestReader,
+    Result,
+    distinct,
+    read_results,
+)
 
 Runner = Callable[[Sequence[Request]], list[list[Result]]]
 
@@ -26,9 +34,12 @@ def check_paraphraser(model: Any) -> None:
 
 
 def paraphrase_groups(
-    run: Runner, groups: Sequence[Sequence[Request]], batch_size: int
+    run: Runner, groups: Sequence[Sequence[Request]], batch_size: int, reader: RequestReader
 ) -> list[list[Result]]:
-    """For each group of requests, the results of each in turn. An empty sentence has none."""
+    """For each group of requests, the results of each in turn. An empty sentence has none.
+
+    `reader` is told of each request that got no result.
+    """
     found: dict[int, list[Result]] = {}
     requests = [request for group in groups for request in group]
     order = sorted(range(len(requests)), key=lambda place: len(requests[place].words))
@@ -38,14 +49,44 @@ def paraphrase_groups(
         for start in range(0, len(places), batch_size):
             chosen = places[start : start + batch_size]
             found.update(zip(chosen, run([requests[place] for place in chosen]), strict=True))
+    for place in sorted(found):
+        if not found[place]:
+            reader.refused(requests[place])
     lists = (found.get(place, []) for place in range(len(requests)))
     return [list(chain.from_iterable(islice(lists, len(group)))) for group in groups]
 
 
 def runner(model: Any, tokenizer: Any, **generation: Any) -> Runner:
-    return lambda requests: best_distinct(
-        model, tokenizer, generate(model, encode(tokenizer, requests), generation), requests
+    def rewrite(requests: Sequence[Request], settings: Mapping[str, Any]) -> list[list[Result]]:
+        generated = generate(model, encode(tokenizer, requests), settings)
+        return best_distinct(model, tokenizer, generated, requests)
+
+    return choosing_runner(model, tokenizer, rewrite, generation)
+
+
+def choosing_runner(
+    model: Any, tokenizer: Any, rewrite: Rewrite, generation: Mapping[str, Any]
+) -> Runner:
+    """Where no syntax is given, a model with a bag picks templates; others draw from the prior."""
+
+    def run(requests: Sequence[Request]) -> list[list[Result]]:
+        if requests[0].syntax or not has_bag(model):
+            return rewrite(requests, generation)
+        count = _count(model, generation)
+        return [rewrite_freely(model, tokenizer, rewrite, r, generation)[:count] for r in requests]
+
+    return run
+
+
+def _count(model: Any, generation: Mapping[str, Any]) -> int:
+    counts = (
+        generation.get("num_return_sequences"),
+        getattr(generation.get("generation_config"), "num_return_sequences", None),
+        model.generation_config.num_return_sequences,
     )
+    count = next((n for n in counts if n is not None), 1)
+    check_count("num_return_sequences", count)
+    return count
 
 
 def encode(tokenizer: Any, requests: Sequence[Request]) -> dict[str, torch.Tensor]:
@@ -59,15 +100,9 @@ def generate(
     model: Any, batch: Mapping[str, torch.Tensor], generation: Mapping[str, Any]
 ) -> dict[str, Any]:
     """The model's output, and under `count` how many results of each input to keep."""
-    given = dict(generation)
+    given, count = dict(generation), _count(model, generation)
     config = given.pop("generation_config", None)
-    counts = (
-        given.pop("num_return_sequences", None),
-        getattr(config, "num_return_sequences", None),
-    )
-    count = next((n for n in counts if n is not None), model.generation_config.num_return_sequences)
-    count = 1 if count is None else count
-    check_count("num_return_sequences", count)
+    given.pop("num_return_sequences", None)
     draws, _ = draws_and_ranks(model.resolve_generation(config, given), count)
     output = model.generate(
         **_on(model, batch),
@@ -86,15 +121,6 @@ def best_distinct(
     rows = read_results(model, tokenizer, generated, [r for r in requests for _ in range(each)])
     groups = (rows[start : start + each] for start in range(0, len(rows), each))
     return [distinct(group)[: generated["count"]] for group in groups]
-
-
-def distinct(results: Sequence[Result]) -> list[Result]:
-    """The best result for each text, best first."""
-    kept: dict[str, Result] = {}
-    for result in sorted(results, key=lambda result: -result["score"]):
-        if result["generated_text"] and result["score"] > -torch.inf:
-            kept.setdefault(result["generated_text"], result)
-    return list(kept.values())
 
 
 @torch.inference_mode()
@@ -122,6 +148,8 @@ def interpolate_sentences(
     if not all(end.words for end in ends):
         raise InputError("both sentences of an interpolation need words")
     reader.warn()
+    if syntax is None and has_bag(model):
+        ends = [Request(end.words, own_template(model, tokenizer, end.words)) for end in ends]
     generated = model.interpolate(**_on(model, encode(tokenizer, ends)), steps=steps, **generation)
     both = Request([*ends[0].words, ".", *ends[1].words], syntax)
     return read_results(model, tokenizer, generated, [both] * len(generated["sequences"]))

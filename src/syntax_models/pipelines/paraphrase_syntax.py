@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
+from syntax_models.data.raw_text import tokenize
 from syntax_models.errors import InputError
 from syntax_models.trees.linear import CLOSE, format_symbols, parse_syntax, template_symbols
 
+AUTO = "auto"
 SUGGESTIONS = 3
 
 _LABEL = re.compile(r"[^\s()]+")
@@ -19,6 +21,16 @@ def reads_syntax(model: Any) -> bool:
 
 def reads_templates(model: Any) -> bool:
     return getattr(model.config, "syntax", None) == "template"
+
+
+def has_bag(model: Any) -> bool:
+    return getattr(model.config, "bag", False)
+
+
+def own_template(model: Any, tokenizer: Any, words: Sequence[str]) -> list[str]:
+    """The symbols of a sentence's template, as a model with a bag reads it."""
+    ids = tokenizer([" ".join(words)], return_tensors="pt")["input_ids"].to(model.device)
+    return parse_syntax(tokenizer.decode_tree(model.read_templates(ids)[0]))
 
 
 def known_templates(tokenizer: Any, top: int | None = None) -> list[dict[str, Any]]:
@@ -35,11 +47,19 @@ def known_templates(tokenizer: Any, top: int | None = None) -> list[dict[str, An
 
 
 def read_syntax(model: Any, tokenizer: Any, text: Any) -> list[str]:
-    """The symbols of a template or a tree, cut to two levels for a model of templates."""
+    """The symbols of a template, a tree or an example. A model of templates keeps two levels."""
     if not reads_syntax(model):
         raise InputError(f"a {model.config.model_type} model takes no template")
     if not isinstance(text, str):
         raise InputError(f"a template is a string, not {type(text).__name__}")
+    if _is_example(tokenizer, text) or text.strip().lower() == AUTO:
+        if not has_bag(model):
+            raise InputError(
+                f"{text[:40]!r} is not a template or a tree. Only a model with a bag, such as "
+                f"sivae/paraphrase trains, takes an example sentence or {AUTO}. "
+                + _suggest_templates(tokenizer, text)
+            )
+        return own_template(model, tokenizer, tokenize(text))
     try:
         symbols = parse_syntax(text)
     except InputError as error:
@@ -68,6 +88,17 @@ def doubt_about(tokenizer: Any, symbols: Sequence[str]) -> str | None:
         return None
     suggestion = _suggest_templates(tokenizer, template)
     return f"no training sentence had the template {template}. {suggestion}"
+
+
+def _is_example(tokenizer: Any, text: str) -> bool:
+    """Running text, and not a template that lacks brackets, as `S NP VP` and `S (NP) (VP)` do."""
+    words, labels = _LABEL.findall(text[:1000]), set(tokenizer.tree_labels)
+    if text.lstrip().startswith("(") or not words:
+        return False
+    if len(words) == 1:  # "Go!" is a sentence, and "atuo" a slip.
+        return words[0][0].isalpha() and not words[0][-1].isalnum()
+    named = [word for word in words if any(map(str.isalnum, word))]
+    return 2 * sum(word.strip("[],") in labels for word in named) < len(named)
 
 
 def _suggest_templates(tokenizer: Any, text: str) -> str:

@@ -1,14 +1,22 @@
 """Between raw text and a sentence model's words, with what the user should be told on the way."""
 
+import math
 import warnings
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any
 
 from syntax_models.data.raw_text import capitalize, detokenize, first_word, tokenize
 from syntax_models.errors import InputError
-from syntax_models.pipelines.paraphrase_syntax import doubt_about, read_syntax, reads_templates
+from syntax_models.pipelines.paraphrase_syntax import (
+    AUTO,
+    doubt_about,
+    has_bag,
+    read_syntax,
+    reads_templates,
+)
 from syntax_models.pipelines.unknown_words import UnknownWords
 from syntax_models.trees.linear import format_symbols, parse_syntax, template_symbols
 
@@ -26,6 +34,7 @@ class Request:
 
     words: Sequence[str]
     syntax: Sequence[str] | None = None
+    origin: str = ""
 
 
 class RequestReader:
@@ -36,8 +45,12 @@ class RequestReader:
         self._unknown = UnknownWords(tokenizer)
         self._doubts: dict[Sequence[str], str] = {}
         self._long, self._first_long = 0, ""
+        self._refused, self._first_refused = 0, Request(())
 
-    def syntax(self, text: Any, origin: str = "") -> Sequence[str]:
+    def syntax(self, text: Any, origin: str = "") -> Sequence[str] | None:
+        """None for `auto`, which leaves the choice to the model."""
+        if isinstance(text, str) and text.strip().lower() == AUTO and has_bag(self._model):
+            return None
         try:
             symbols = tuple(read_syntax(self._model, self._tokenizer, text))
         except InputError as error:
@@ -61,8 +74,13 @@ class RequestReader:
         if 0 < min(tokenizer.longest_length, FAR_LONGER * tokenizer.typical_length) < len(words):
             self._long += 1
             self._first_long = self._first_long or f"{origin}: {len(words):,} tokens"
-        self._unknown.add(" ".join(words))
+        if not has_bag(self._model):  # A bag copies any word.
+            self._unknown.add(" ".join(words))
         return words
+
+    def refused(self, request: Request) -> None:
+        self._first_refused = self._first_refused if self._refused else request
+        self._refused += 1
 
     def warn(self) -> None:
         self._unknown.warn()
@@ -75,6 +93,18 @@ class RequestReader:
                 f"so expect a poor result ({self._long:,} such in all)",
                 stacklevel=3,
             )
+        if self._refused:
+            warnings.warn(f"{self._refusal()} ({self._refused:,} such in all)", stacklevel=3)
+
+    def _refusal(self) -> str:
+        request = self._first_refused
+        text = repr(shorten(detokenize(request.words), 60, placeholder="..."))
+        if not has_bag(self._model):
+            return f"{request.origin}: no output was found for {text}"
+        if request.syntax is None:
+            return f"{request.origin}: no result, as no other template suits {text}"
+        template = format_symbols(request.syntax)
+        return f"{request.origin}: no result, as the template {template} does not suit {text}"
 
 
 def read_results(
@@ -86,7 +116,8 @@ def read_results(
     """
     results, trees = [], generated.get("tree_sequences")
     for row, request in enumerate(requests):
-        words = tokenizer.decode(generated["sequences"][row], skip_special_tokens=True).split()
+        ids, source = generated["sequences"][row], " ".join(request.words)
+        words = tokenizer.decode(ids, skip_special_tokens=True, source=source).split()
         text = detokenize(capitalize(words, _spellings(tokenizer, request.words)))
         tree = "" if trees is None else tokenizer.decode_tree(trees[row])
         syntax = request.syntax or (parse_syntax(tree) if tree else None)
@@ -97,6 +128,15 @@ def read_results(
         }
         results.append(result | {"tree": tree} if tree and not reads_templates(model) else result)
     return results
+
+
+def distinct(results: Sequence[Result]) -> list[Result]:
+    """The best result for each text, best first."""
+    kept: dict[str, Result] = {}
+    for result in sorted(results, key=lambda result: -result["score"]):
+        if result["generated_text"] and result["score"] > -math.inf:
+            kept.setdefault(result["generated_text"], result)
+    return list(kept.values())
 
 
 def _spellings(tokenizer: Any, source: Sequence[str]) -> Mapping[str, str]:

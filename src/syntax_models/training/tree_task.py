@@ -15,7 +15,8 @@ from syntax_models.evaluation.sentence_batches import (
     length_key,
     too_long,
 )
-from syntax_models.evaluation.sentences import evaluate_sentences
+from syntax_models.evaluation.sentences import DEFAULT_SAMPLES, evaluate_sentences
+from syntax_models.models.sivae.lexicon import learn_lexicon
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.training.recipe import Count, DataSettings, Recipe
 from syntax_models.training.task import Encoded, Evaluation, Metrics, Task
@@ -37,7 +38,7 @@ class TreeTask(Task[Sentence]):
     tokenizer_settings = TreeTokenizerSettings
     datasets = TREEBANKS
     validation_metrics = ("perplexity", "reconstruction_perplexity")
-    derived_fields = ("vocab_size", "tree_vocab_size")
+    derived_fields = ("vocab_size", "tree_vocab_size", "lexicon")
 
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Sentence]:
         return load_treebank(recipe.data.name, split, data_dir)
@@ -79,7 +80,10 @@ class TreeTask(Task[Sentence]):
         texts, options = [" ".join(each.words) for each in examples], asdict(recipe.tokenizer)
         if issubclass(self.tokenizer_class, SIVAETokenizer):
             trees = (tree_symbols(each.tree) for each in examples)
-            return self.tokenizer_class.from_trees(texts, trees, **options)
+            tokenizer = self.tokenizer_class.from_trees(texts, trees, **options)
+            if (config := self.config_class(**recipe.model_settings)).bag:
+                tokenizer.lexicon = learn_lexicon((e.tree for e in examples), tokenizer, config)
+            return tokenizer
         return self.tokenizer_class.from_sentences(texts, **options)
 
     def build_config(self, tokenizer: Any, recipe: Recipe) -> Any:
@@ -114,7 +118,9 @@ class TreeTask(Task[Sentence]):
         examples: Sequence[Sentence],
         progress: Callable[[float], None],
     ) -> Evaluation:
-        metrics = evaluate_sentences(model, tokenizer, examples, progress=progress)
+        # A decoder that sees the sentence's words gives no bound for more draws to tighten.
+        draws = 1 if getattr(model.config, "bag", False) else DEFAULT_SAMPLES
+        metrics = evaluate_sentences(model, tokenizer, examples, samples=draws, progress=progress)
         drawn = model.sample(SHOWN_SAMPLES)
         texts = tokenizer.batch_decode(drawn["sequences"], skip_special_tokens=True)
         outputs = [{"sample": text} for text in texts]

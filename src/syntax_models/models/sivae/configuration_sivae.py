@@ -2,7 +2,10 @@
 
 from typing import Any, Literal
 
+from syntax_models.errors import InputError
 from syntax_models.models.common.sentence_config import VariationalConfig
+
+BAG_HEADS = 4
 
 
 class SIVAEConfig(VariationalConfig):
@@ -17,6 +20,16 @@ class SIVAEConfig(VariationalConfig):
     tree_latent_size: int = 150
     prior_hidden_size: int = 400
     independence_weight: float = 0.0
+    storage: Literal["float32", "float16"] = "float32"
+
+    # The bag decoder; see docs/paraphrase-model.md.
+    bag: bool = False
+    bag_noise: float = 0.35
+    reader_size: int = 128
+    verb_tags: str = ""
+    kept_tags: str = ""
+    negations: str = ""
+    lexicon: str | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
@@ -27,3 +40,16 @@ class SIVAEConfig(VariationalConfig):
         self.require_choice("prior", "conditional", "independent")
         self.require_choice("syntax", "tree", "template")
         self.require_not_negative("independence_weight")
+        self.require_choice("storage", "float32", "float16")
+        self.require_fraction("bag_noise")
+        self.require_positive("reader_size")
+        if self.bag:
+            self._check_bag()
+
+    def _check_bag(self) -> None:
+        if (self.prior, self.syntax) != ("independent", "template"):
+            raise InputError("bag needs prior: independent and syntax: template")
+        if self.inputless or self.word_dropout:
+            raise InputError("bag goes with neither inputless nor word_dropout")
+        if self.embedding_size % BAG_HEADS:
+            raise InputError(f"with bag, embedding_size must be a multiple of {BAG_HEADS}")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import torch
 
+from syntax_models.errors import InputError
 from syntax_models.models.common.latents import Vector
 from syntax_models.models.common.sentence_generation import (
     LatentGenerationSettings,
@@ -13,6 +14,8 @@ from syntax_models.models.common.sentence_generation import (
     search,
 )
 from syntax_models.models.common.sequences import Ids
+from syntax_models.models.sivae.bag_decoder import BagDecoder
+from syntax_models.models.sivae.bag_search import rewrite
 from syntax_models.models.sivae.brackets import TEMPLATE_LEVELS, depths
 from syntax_models.models.sivae.sentence_decoder import SentenceContext
 from syntax_models.models.sivae.tree_search import search_trees
@@ -23,12 +26,26 @@ if TYPE_CHECKING:
 
 # A tree has about 4 symbols a word; a decoder that runs on is stopped at twice that.
 SYMBOLS_A_WORD = 8
+MAX_WEIGHT = 10
+_WEIGHTS = ("meaning_weight", "order_weight", "fit_weight", "fluency_weight")
 
 
 @dataclass(frozen=True, kw_only=True)
 class SIVAEGenerationSettings(LatentGenerationSettings):
     decode_tree: bool = False
     """Decode the tree from z_y even when it is given, as the paper does."""
+    meaning_weight: float = 0.0
+    order_weight: float = 0.0
+    fit_weight: float = 0.0
+    fluency_weight: float = 0.0
+    min_score: float | None = None
+    """These five are for a model with a bag; see `bag_search`."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in _WEIGHTS:
+            if not 0 <= getattr(self, name) <= MAX_WEIGHT:
+                raise InputError(f"{name} is from 0 to {MAX_WEIGHT}, not {getattr(self, name)}")
 
 
 @dataclass(frozen=True)
@@ -59,15 +76,17 @@ class Writer:
         trees = self._trees(tree_latent[:, 0], given)
         states = self.model.tree_decoder.read(trees, tree_latent[:, 0])
         decoder = self.model.sentence_decoder
-        state = decoder.start(SentenceContext(sentence_latent[:, 0], trees, states, source))
-        sequences, scores = search(
-            decoder.step,
-            state,
-            self.settings,
-            self.randomness,
-            ranks,
-            greedy_step=decoder.greedy_step,
-        )
+        context = SentenceContext(sentence_latent[:, 0], trees, states, source)
+        settings, randomness = self.settings, self.randomness
+        if isinstance(decoder, BagDecoder):
+            sequences, scores = rewrite(decoder, context, settings, randomness, ranks)
+        elif settings.min_score is not None or any(getattr(settings, w) for w in _WEIGHTS):
+            raise InputError(f"{', '.join(_WEIGHTS)} and min_score need a model with a bag")
+        else:
+            state, short_cut = decoder.start(context), decoder.greedy_step
+            sequences, scores = search(
+                decoder.step, state, settings, randomness, ranks, greedy_step=short_cut
+            )
         return SentenceOutput(sequences, scores, trees.repeat_interleave(ranks, 0))
 
     def _trees(self, latent: Vector, given: Ids | None) -> Ids:

@@ -1,6 +1,7 @@
 """SIVAE (Zhang et al., 2019): a sentence and its tree, each with a latent of its own."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import torch
@@ -25,10 +26,13 @@ from syntax_models.models.common.sentence_model import (
 )
 from syntax_models.models.common.sequences import Ids, tidy
 from syntax_models.models.sivae.adversary import TemplateAdversary, template_keys
+from syntax_models.models.sivae.bag import blend
+from syntax_models.models.sivae.bag_decoder import BagDecoder
 from syntax_models.models.sivae.brackets import check_balanced, templates_of
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings, Writer
 from syntax_models.models.sivae.sentence_decoder import SentenceContext, SentenceDecoder
+from syntax_models.models.sivae.template_reader import likeliest_templates
 
 _TREES_AT_ONCE = 1000
 
@@ -42,7 +46,7 @@ class SIVAEForConditionalGeneration(VariationalModel):
         encoding, conditional = 2 * config.encoder_size, config.prior == "conditional"
         self.sentence_encoder = SequenceEncoder(config.embedding_size, config.encoder_size)
         self.sentence_head = config.latent_head(encoding, config.latent_size)
-        self.sentence_decoder = SentenceDecoder(config)
+        self.sentence_decoder = BagDecoder(config) if config.bag else SentenceDecoder(config)
         self.tree_encoder = SequenceEncoder(config.tree_embedding_size, config.encoder_size)
         self.tree_head = config.latent_head(
             encoding + conditional * config.latent_size, config.tree_latent_size
@@ -79,13 +83,19 @@ class SIVAEForConditionalGeneration(VariationalModel):
         """The loss, and each row's ELBO from one draw. `labels` default to `input_ids`."""
         noise = self.noise_for(len(input_ids))
         inference = self.infer(input_ids, attention_mask, tree_ids, labels, noise=noise)
-        if self.adversary is None or tree_ids is None or not self.training:
+        if tree_ids is None or not self.training:
             return self.objective(inference)
-        latent = inference.latents["sentence"].value[:, 0]
-        classifier_loss, information = self.adversary(latent, tidy(tree_ids))
-        # The classifier's loss adds its gradient but not its value, which is not the model's.
-        penalty = classifier_loss - classifier_loss.detach()
-        return self.objective(inference, penalty + self.config.independence_weight * information)
+        penalty: torch.Tensor | float = 0.0
+        if self.adversary is not None:
+            latent = inference.latents["sentence"].value[:, 0]
+            classifier_loss, information = self.adversary(latent, tidy(tree_ids))
+            # The classifier's loss adds its gradient but not its value, which is not the model's.
+            penalty = classifier_loss - classifier_loss.detach()
+            penalty = penalty + self.config.independence_weight * information
+        if isinstance(self.sentence_decoder, BagDecoder):
+            words = tidy(input_ids, attention_mask) if labels is None else tidy(labels)
+            penalty = penalty + self.sentence_decoder.reader_loss(words, tidy(tree_ids))
+        return self.objective(inference, penalty)
 
     def infer(
         self,
@@ -101,7 +111,7 @@ class SIVAEForConditionalGeneration(VariationalModel):
             self.checked_words(input_ids, attention_mask),
             self._given_trees(tree_ids, len(input_ids)),
         )
-        if trees is None:
+        if trees is None or tree_ids is None:
             raise InputError("SIVAE scores a sentence with its tree: pass trees= to the tokenizer")
         targets = words if labels is None else self.checked_words(labels)
         sizes = [self.config.latent_size, self.config.tree_latent_size]
@@ -117,7 +127,11 @@ class SIVAEForConditionalGeneration(VariationalModel):
         words, trees, targets = (x.repeat_interleave(shape[1], 0) for x in (words, trees, targets))
         tree_scores, states = self.tree_decoder(trees, tree.value.flatten(0, 1))
         context = SentenceContext(sentence.value.flatten(0, 1), trees, states, words)
-        scores = self.sentence_decoder(targets, context)
+        if isinstance(self.sentence_decoder, BagDecoder):
+            whole = tidy(tree_ids).repeat_interleave(shape[1], 0)
+            scores = self.sentence_decoder(targets, context, whole)
+        else:
+            scores = self.sentence_decoder(targets, context)
         return Inference(
             {"sentence": sentence, "tree": tree},
             {"sentence": scores.view(shape), "tree": tree_scores.view(shape)},
@@ -174,9 +188,32 @@ class SIVAEForConditionalGeneration(VariationalModel):
         with evaluating(self):
             latents = self.sentence_latent(words, temperature, ends.randomness)
             tree_latents = ends.tree_latent(latents, trees, temperature)
-            return Writer(self, settings, randomness).write(
-                self.sentence_head.path(latents, steps), self.tree_head.path(tree_latents, steps)
+            path = self.sentence_head.path(latents, steps), self.tree_head.path(tree_latents, steps)
+            if not self.config.bag:
+                return Writer(self, settings, randomness).write(*path)
+            nearer = (2 * torch.arange(steps, device=words.device) >= steps).long()
+            writer = Writer(self, replace(settings, min_score=None), randomness)
+            return writer.write(
+                *path, None if trees is None else trees[nearer], blend(words, steps)
             )
+
+    def read_templates(self, input_ids: Ids, attention_mask: Ids | None = None) -> Ids:
+        """Each sentence's template, as the bag decoder's reader sees it."""
+        if not isinstance(self.sentence_decoder, BagDecoder):
+            raise InputError("only a model with a bag can read a sentence's template")
+        words = self.checked_words(input_ids, attention_mask)
+        with evaluating(self):
+            return likeliest_templates(self.sentence_decoder.read(words).marks, words)
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        """With `storage: float16` the file has 16-bit weights, which load as 32-bit ones."""
+        if self.config.storage == "float16":
+            weights = kwargs.get("state_dict") or self.state_dict()
+            kwargs["state_dict"] = {
+                name: value.half() if value.dtype == torch.float32 else value
+                for name, value in weights.items()
+            }
+        super().save_pretrained(save_directory, *args, **kwargs)
 
     def sentence_posterior(self, words: Ids) -> Distribution:
         """q(z_x | x), shaped (batch, 1, latent)."""

@@ -32,6 +32,8 @@ class SIVAETokenizer(SentenceTokenizer):
         **SentenceTokenizer.vocab_files_names,
         "tree_vocab_file": TREE_VOCAB_FILE,
     }
+    lexicon: str | None = None
+    """Learnt with the vocabulary for a model with a bag, whose config saves it."""
 
     def __init__(
         self,

@@ -1,0 +1,104 @@
+"""The paraphraser beside its baselines. Finished runs and scores are not made again.
+
+python -m experiments.paraphrase --data-dir DATA [validation test outputs]
+
+Tune on `validation` alone: the other two tables read the test rows.
+"""
+
+import json
+import random
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from experiments.runs import Rows, Study, main
+from experiments.sivae import TEMPLATE_RUN
+from syntax_models.data.paraphrases import ParaphraseRow, read_paraphrases
+from syntax_models.data.parser import Parser
+from syntax_models.evaluation import judges
+from syntax_models.evaluation.paraphrases import (
+    Figures,
+    Judges,
+    generate_paraphrases,
+    measure_paraphrases,
+    yardsticks,
+)
+from syntax_models.pipelines.loading import load_model
+
+PARAPHRASER = "sivae/paraphrase"
+TEMPERATURES = (0.5, 1.0)
+SHOWN_OUTPUTS = 20
+COLUMNS = {
+    "Template": ("template_match", ".1%"),
+    "Commonest": ("template_match_commonest", ".1%"),
+    "Others": ("template_match_others", ".1%"),
+    "Content": ("content_words_kept", ".1%"),
+    "Negation": ("negation_kept", ".1%"),
+    "Perplexity": ("median_perplexity", ".1f"),
+    "Similarity": ("similarity", ".3f"),
+    "BLEU": ("bleu", ".1f"),
+    "Refusals": ("refusals", "d"),
+}
+
+
+def validation(study: Study) -> Rows:
+    return _table(study, "validation")
+
+
+def test(study: Study) -> Rows:
+    return _table(study, "test")
+
+
+def outputs(study: Study) -> Rows:
+    rows = random.Random(0).sample(_rows(study, "test"), SHOWN_OUTPUTS)
+    texts = generate_paraphrases(*load_model(study.run(PARAPHRASER)), rows)
+    yield ["Source", "Template", "Output"]
+    for row, text in zip(rows, texts, strict=True):
+        yield [row.source, f"`{row.template}`", text or "(refused)"]
+
+
+def _table(study: Study, split: str) -> Rows:
+    rows = _rows(study, split)
+
+    def scored(folder: Path, **generation: Any) -> Figures:
+        def measure(model: Any, tokenizer: Any) -> Figures:
+            return _judge(rows, generate_paraphrases(model, tokenizer, rows, **generation))
+
+        name = "-".join(["paraphrases", split, *map(str, generation.values())])
+        return study.score(folder, name, measure)
+
+    by_template = study.run("sivae/independent", "-template-3", **TEMPLATE_RUN)
+    systems = {"SIVAE-i with a bag": scored(study.run(PARAPHRASER)), "SIVAE-i": scored(by_template)}
+    for title, recipe in ("SIVAE-c", "sivae/conditional"), ("VAE", "baselines/vae"):
+        for heat in TEMPERATURES:
+            systems[f"{title}, temperature {heat}"] = scored(
+                study.run(recipe), latent_temperature=heat
+            )
+    for name, texts in yardsticks(rows).items():
+        path = study.runs / f"{name}.{split}.json"
+        if not path.is_file():
+            path.write_text(json.dumps(_judge(rows, texts), indent=2))
+        systems[name.replace("_", " ").capitalize()] = json.loads(path.read_text())
+    yield ["System", *COLUMNS]
+    for title, found in systems.items():
+        cells = ("" if found[k] is None else format(found[k], f) for k, f in COLUMNS.values())
+        yield [title, *cells]
+
+
+def _rows(study: Study, split: str) -> list[ParaphraseRow]:
+    return read_paraphrases(study.data_dir / "tatoeba" / f"paraphrase_{split}.jsonl")
+
+
+def _judge(rows: list[ParaphraseRow], texts: list[str]) -> Figures:
+    with Parser() as parser:
+        return measure_paraphrases(rows, texts, Judges(parser, *_pretrained_judges()))
+
+
+@cache
+def _pretrained_judges() -> tuple[judges.FluencyJudge, judges.SimilarityJudge]:
+    fluency = judges.FluencyJudge(judges.FLUENCY_JUDGE)
+    return fluency, judges.SimilarityJudge(judges.SIMILARITY_JUDGE)
+
+
+if __name__ == "__main__":
+    main(__doc__, Path("runs/sivae"), (validation, test, outputs))
