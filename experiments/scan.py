@@ -26,7 +26,6 @@ OPTIONS: dict[str, dict[str, Any]] = {
         "model.rule_constraint": "descendants",
         "model.preterminals": 1,
         "model.residual_blocks": 1,
-        "model.acyclic_states": True,
         "model.path_scores": True,
     },
     "syntax_penalty": {"model.syntax_penalty": 0},

@@ -2,15 +2,14 @@ description: COGS, sentences to variable-free logical forms.
 base: qcfg/styleptb-atp
 data:
   name: cogs
-  max_validation_examples: 500
 model:
   hidden_size: 64
   dropout: 0.1
 tokenizer:
   min_count: 1
 generation:
-  num_samples: 100
+  num_samples: 30
   max_length: 200
-  rank_by: total
+batch_size: 16
+learning_rate: 0.004
 epochs: 2
-validate_every: 1000

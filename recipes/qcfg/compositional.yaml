@@ -28,4 +28,4 @@ keep: last
 validate_every: 625
 # A wrong grammar cannot fit the held-out training pairs, so those alone choose among attempts.
 attempts: 10
-good_enough: 1.002
+good_enough: 1.005

@@ -3,8 +3,7 @@ base: qcfg/styleptb-atp
 data:
   name: en-fr
 model:
-  rule_constraint: children
-  unary_rules: true
+  dropout: 0.3
   copy: false
 tokenizer:
   joint: false
@@ -12,4 +11,5 @@ tokenizer:
 generation:
   max_length: 20
 batch_size: 16
-epochs: 8
+learning_rate: 0.003
+epochs: 9

@@ -3,10 +3,6 @@ description: Your own pairs, in open text whose targets have words of their own.
 data:
   kind: translation
 model:
-  hidden_size: 128
-  nonterminals: 8
-  preterminals: 8
-  rule_constraint: children
-  bilstm: true
-generation:
-  num_samples: 1000
+  dropout: 0.3
+learning_rate: 0.003
+max_examples: 54000

@@ -3,10 +3,16 @@ data:
   kind: auto  # Lays qcfg/pairs-closed, -rewriting or -translation over this file.
 model:
   type: qcfg
-  hidden_size: 64
+  hidden_size: 128
   residual_blocks: 1
   parser_hidden_size: 64
-  preterminals: 2
+  nonterminals: 6
+  preterminals: 6
+  bilstm: true
+  path_scores: true
+  word_shortcut: auto
+  scaled_scores: auto
+  dropout: 0.2
   copy: auto
   max_source_length: auto
   max_target_length: auto
@@ -14,6 +20,8 @@ tokenizer:
   joint: auto
   min_count: auto
 generation:
+  num_samples: 300
+  rank_by: consensus
   max_length: auto
 batch_size: 16
 learning_rate: 0.002

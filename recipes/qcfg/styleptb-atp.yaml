@@ -11,16 +11,19 @@ model:
   bilstm: true
   copy: true
   path_scores: true
+  word_shortcut: true
+  scaled_scores: true
   dropout: 0.2
 tokenizer:
   joint: true
   min_count: 3
 generation:
-  num_samples: 300
+  num_samples: 1000
+  rank_by: consensus
   max_length: 40
 batch_size: 8
 learning_rate: 0.002
 betas: [0.75, 0.999]
 max_grad_norm: 3
 schedule: decay_second_half
-epochs: 8
+epochs: 5

@@ -1,6 +1,5 @@
-base: qcfg/styleptb-atp
+base: qcfg/styleptb-aem
 description: StylePTB verb emphasis.
 data:
   name: styleptb-vem
-tokenizer:
-  emphasis_separator: ";"
+epochs: 10

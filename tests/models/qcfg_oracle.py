@@ -20,8 +20,9 @@ def node_vectors(encoder, source, tree):
     leaves = encoder.words(torch.tensor(source.words))
     if encoder.marks is not None:
         leaves = leaves + encoder.marks(torch.tensor(source.marks))
+    leaves = leaves * (10 if encoder.shortcut else 1)
     if encoder.bilstm is not None:
-        leaves = encoder.projection(encoder.bilstm(leaves)[0])
+        leaves = encoder.projection(encoder.bilstm(leaves)[0]) + encoder.shortcut * leaves
     states = {(at, at + 1): (leaf, torch.zeros_like(leaf)) for at, leaf in enumerate(leaves)}
     for start, split, end in tree:
         (left, left_cell), (right, right_cell) = states[start, split], states[split, end]
@@ -63,13 +64,7 @@ def log_likelihood(model, source, tree, target):
             placed = child[0] in children.get(parent[0], [parent[0]])
         else:
             placed = path(parent[0], child[0]) is not None
-        loops = child[:2] == parent[:2] and child[2] <= parent[2]
-        return (
-            placed
-            and not parent[1]
-            and not copies(parent)
-            and not (config.acyclic_states and loops)
-        )
+        return placed and not parent[1] and not copies(parent)
 
     symbols = [
         (s, k, a) for s in vectors for k in (0, 1) for a in range(counts[k]) if exists(s, k, a)
@@ -78,6 +73,7 @@ def log_likelihood(model, source, tree, target):
         [mlp(rules.node_networks[k], vectors[s]) + rules.states[k][a] for s, k, a in symbols]
     )
     parents, size = mlp(rules.as_parent, embedded), len(symbols)
+    parents = parents / (config.hidden_size**0.5 if config.scaled_scores else 1)
     scores = [parents @ mlp(network, embedded).T for network in rules.as_child]
     usable = torch.tensor([[may_use(a, b) for b in symbols] for a in symbols])
     for a, b in usable.nonzero().tolist() if config.path_scores else ():
@@ -91,10 +87,7 @@ def log_likelihood(model, source, tree, target):
         allowed &= apart | torch.tensor([a[0] not in children for a in symbols])[:, None, None]
     binary = (scores[0][:, :, None] + scores[1][:, None, :]).exp() * allowed
     unary = torch.zeros(size, size, dtype=binary.dtype)
-    if config.unary_rules:
-        moves = torch.tensor([[a[:2] != b[:2] for b in symbols] for a in symbols])
-        unary = scores[2].exp() * usable * moves
-    total = binary.sum((1, 2)) + unary.sum(1)
+    total = binary.sum((1, 2))
     total = total + (total == 0)
 
     starts = torch.tensor([s == whole or (bool(k) and not anywhere) for s, k, _ in symbols])
@@ -109,5 +102,5 @@ def log_likelihood(model, source, tree, target):
         for start, end in itertools.combinations(range(len(target) + 1), 2)
         if copies(symbol) and target[start:end] == source.copies[slice(*symbol[0])]
     ]
-    chart = dense_inside(binary / total[:, None, None], unary / total[:, None], words, phrases)
+    chart = dense_inside(binary / total[:, None, None], unary, words, phrases)
     return (root @ chart).log()

@@ -5,13 +5,13 @@ import torch
 
 from syntax_models import QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer
 
-DEPARTURES = {"acyclic_states": True, "path_scores": True, "unary_rules": True}
+DEPARTURES = dict.fromkeys(["path_scores", "word_shortcut", "scaled_scores"], True)
 PAPER_VARIANTS = {
     "descendants": {},
     "children": {"rule_constraint": "children"},
     "copying": {"copy": True, "bilstm": True, "marked_words": True},
     "children-copying": {"rule_constraint": "children", "copy": True},
-    "departures": DEPARTURES | {"copy": True, "nonterminals": 3},
+    "departures": DEPARTURES | {"copy": True, "nonterminals": 3, "bilstm": True},
     "children-departures": DEPARTURES | {"rule_constraint": "children"},
 }
 COMPOSITIONAL = {

@@ -126,7 +126,7 @@ def test_a_long_target_over_a_large_vocabulary_does_not_underflow():
 @pytest.mark.parametrize("others", [[], PAIRS[:1]])
 @pytest.mark.parametrize("pair", [("a", "X X X X X"), ("", "X"), ("a b", "")])
 def test_an_underivable_pair_scores_minus_infinity_and_spoils_no_gradient(training, others, pair):
-    model, tokenizer = build(acyclic_states=True)
+    model, tokenizer = build(**VARIANTS["compositional"] | {"nonterminals": 3})
     output = model.train(training)(**encode(tokenizer, [pair, *others]))
     assert output.log_likelihood.isneginf().tolist() == [True] + [False] * len(others)
     assert output.loss.isfinite()

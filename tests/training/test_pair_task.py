@@ -47,6 +47,17 @@ def test_the_data_picks_the_group_and_the_vocabulary(kind, copy, min_count):
     assert recipe.tokenizer.min_count == min_count
 
 
+@pytest.mark.parametrize(
+    ("kind", "copies", "wanted"),
+    [("translation", 1, True), ("rewriting", 1, False), ("rewriting", 20, True)],
+)
+def test_few_pairs_that_copy_learn_words_slowly(kind, copies, wanted):
+    given, pairs = gather_settings("qcfg/pairs", {"data.kind": kind}), pairs_of(kind)
+    splits = Splits({"train": pairs[30:] * copies, "validation": pairs[:30]})
+    model = choose_settings(task_of(given), given, splits)[0].model
+    assert (model["word_shortcut"], model["scaled_scores"]) == (wanted, wanted)
+
+
 def test_the_users_settings_win(tmp_path):
     (tmp_path / "mine.yaml").write_text("base: qcfg/pairs\nmodel:\n  hidden_size: 12\n")
     given = {"model.copy": False, "model.nonterminals": 3}

@@ -15,6 +15,8 @@ ENOUGH_TO_COMPARE = 20
 PATIENCE = 5
 # Copying pays when this share of the distinct target words mostly come from their own source.
 COPIED_WORDS = 0.3
+# With copying, learning words faster hurt at 1,081 pairs and helped at 2,462.
+ENOUGH_FOR_WORDS = 2000
 # A closed language has at most this many words a side, and at most this share of its text is
 # words that occur only once: the Good-Turing estimate of how often a new word comes.
 CLOSED_VOCABULARY = 200
@@ -67,6 +69,15 @@ def choose_copy(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
     if share >= COPIED_WORDS and states < 2:
         return Choice(False, f"{reason}, but a grammar needs two states of each kind to copy")
     return Choice(share >= COPIED_WORDS, reason)
+
+
+def choose_word_learning(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    """For the options that make a grammar learn single words faster."""
+    if not recipe.model.get("copy"):
+        return Choice(True, "without copying, every word's translation has to be learnt")
+    if len(train) < ENOUGH_FOR_WORDS:
+        return Choice(False, f"{len(train):,} pairs would be memorised by their words")
+    return Choice(True, f"{len(train):,} pairs are enough to learn what single words do")
 
 
 def choose_joint(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -129,6 +140,8 @@ def _share_seen_once(counts: Counter[str]) -> float:
 PAIR_CHOOSERS: dict[str, Chooser] = {
     "data.kind": choose_kind,
     "model.copy": choose_copy,
+    "model.word_shortcut": choose_word_learning,
+    "model.scaled_scores": choose_word_learning,
     "tokenizer.joint": choose_joint,
     "tokenizer.min_count": choose_min_count,
     "model.max_source_length": partial(choose_limit, "source"),

@@ -35,9 +35,9 @@ class QCFGConfig(SyntaxConfig):
     borrow_syntax: bool = False
     syntax_penalty: float = 0.0
     lexicon_prior: bool = False
-    acyclic_states: bool = False
     path_scores: bool = False
-    unary_rules: bool = False
+    word_shortcut: bool = False
+    scaled_scores: bool = False
     tree_samples: int = 1
 
     def __post_init__(self, **kwargs: Any) -> None:

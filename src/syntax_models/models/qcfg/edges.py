@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Int
 
-from syntax_models.charts.target import UNARY
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Forest
 
@@ -16,7 +15,7 @@ PATHS = 1 << 5  # Only the first four steps are told apart.
 
 @dataclass(frozen=True)
 class Edges:
-    """An edge joins a node to one that its rules may use, as a left, right or only child."""
+    """An edge joins a node to one that its rules may use, as a left or right child."""
 
     parent: Int[np.ndarray, " edges"]
     child: Int[np.ndarray, " edges"]
@@ -52,7 +51,7 @@ def find_edges(forest: Forest, config: QCFGConfig) -> Edges:
         ]
     parents = np.flatnonzero(has_nonterminals).tolist()
     parent, child, path = np.array([(node, *edge) for node in parents for edge in reach[node]]).T
-    slots = np.tile([0, 1, UNARY] if config.unary_rules else [0, 1], (len(parent), 1))
+    slots = np.tile([0, 1], (len(parent), 1))
     if config.rule_constraint == "children":
         # Term 0 keeps the children's order, and term 1 swaps it.
         slots[path == LEFT, 1] = 3

@@ -15,10 +15,12 @@ from torch import Tensor, nn
 from syntax_models.charts.backend import at_least_float32
 from syntax_models.charts.target import UNARY, Grammar
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
-from syntax_models.models.qcfg.edges import ITSELF, PATHS, Edges, find_edges
+from syntax_models.models.qcfg.edges import PATHS, Edges, find_edges
 from syntax_models.models.qcfg.forest import Forest
 from syntax_models.models.qcfg.layers import EdgeProducts, ResidualMLP
 from syntax_models.models.qcfg.target_grammar import TargetGrammar, word_log_probabilities
+
+ROLES = 2  # A left and a right child.
 
 
 def _rows(table: Tensor, index: Int[np.ndarray, " rows"]) -> Tensor:
@@ -43,7 +45,7 @@ class Rules(nn.Module):
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
         self.config = config
-        size, self.roles = config.hidden_size, 3 if config.unary_rules else 2
+        size = config.hidden_size
         counts = config.nonterminals, config.preterminals
 
         def mlp() -> ResidualMLP:
@@ -53,12 +55,12 @@ class Rules(nn.Module):
         self.states = nn.ParameterList(torch.empty(count, size) for count in counts)
         self.node_networks = nn.ModuleList(mlp() for _ in counts)
         self.paths = nn.ParameterList(
-            torch.empty(PATHS, count * self.roles * size) for count in counts if config.path_scores
+            torch.empty(PATHS, count * ROLES * size) for count in counts if config.path_scores
         )
         self.dropout = nn.Dropout(config.dropout)
         self.start = nn.Linear(size, 1, bias=False)
         self.as_parent = mlp()
-        self.as_child: Any = nn.ModuleList(mlp() for _ in range(self.roles))
+        self.as_child: Any = nn.ModuleList(mlp() for _ in range(ROLES))
         self.as_emitter = mlp()
         self.words = nn.Linear(size, config.target_vocab_size)
 
@@ -73,8 +75,8 @@ class Rules(nn.Module):
         scores = torch.cat([self._rule_scores(symbols, edges), self._start_scores(symbols, edges)])
         grammar = Grammar(
             at_least_float32(scores).masked_fill(forbidden, -torch.inf),
-            parent=np.concatenate([edges.parent.repeat(self.roles), len(forest) + edges.start]),
-            child=np.concatenate([edges.child.repeat(self.roles), edges.start_child]),
+            parent=np.concatenate([edges.parent.repeat(ROLES), len(forest) + edges.start]),
+            child=np.concatenate([edges.child.repeat(ROLES), edges.start_child]),
             slot=np.concatenate([edges.slots.ravel(), np.full_like(edges.start, UNARY)]),
             nodes=len(forest) + len(forest.roots),
         )
@@ -93,6 +95,8 @@ class Rules(nn.Module):
         self, symbols: list[Symbols], edges: Edges
     ) -> Float[Tensor, "links nonterminals states"]:
         parents = self.as_parent.of_sums(symbols[0]).unflatten(0, (len(symbols[0][0]), -1))
+        if self.config.scaled_scores:
+            parents = parents * self.config.hidden_size**-0.5
         # Preterminals go first, so that the rows of baseline trees stay last.
         children = torch.stack([network.of_sums(*symbols[::-1]) for network in self.as_child], 1)
         sizes = [len(nodes) * len(states) for nodes, states in symbols[::-1]]
@@ -101,7 +105,7 @@ class Rules(nn.Module):
             row = rows[kind][edges.child]
             present = row >= 0
             index = np.stack([edges.nonterminal_row[edges.parent], row, edges.path])[:, present]
-            shape = len(symbols[kind][1]) * self.roles, parents.shape[2]
+            shape = len(symbols[kind][1]) * ROLES, parents.shape[2]
             paths = self.paths[kind].view(-1, *shape).to(parents.dtype) if self.paths else None
             products = EdgeProducts.apply(
                 parents,
@@ -110,7 +114,7 @@ class Rules(nn.Module):
                 torch.as_tensor(index, device=parents.device),
             )
             scores.append(_spread(products, present))
-        return torch.cat(scores, 2).unflatten(2, (-1, self.roles)).permute(0, 3, 1, 2).flatten(0, 1)
+        return torch.cat(scores, 2).unflatten(2, (-1, ROLES)).permute(0, 3, 1, 2).flatten(0, 1)
 
     def _start_scores(
         self, symbols: list[Symbols], edges: Edges
@@ -128,12 +132,8 @@ class Rules(nn.Module):
     ) -> Bool[np.ndarray, "links nonterminals states"]:
         count = self.config.nonterminals
         shape = count, count + self.config.preterminals
-        rules = np.zeros((len(edges.parent), self.roles, *shape), dtype=bool)
+        rules = np.zeros((len(edges.parent), ROLES, *shape), dtype=bool)
         starts = np.zeros((len(edges.start), *shape), dtype=bool)
-        stays = edges.path == ITSELF
-        rules[stays, 2:, :, :count] = True  # Such a unary rule could repeat for ever.
-        if self.config.acyclic_states:
-            rules[stays, :, :, :count] |= np.tri(count, dtype=bool)
         if self.config.copy:
             # The last state of each kind copies: a phrase at an inner node, a word at a leaf.
             is_leaf = np.array(forest.height) == 0

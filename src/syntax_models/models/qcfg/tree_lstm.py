@@ -11,6 +11,9 @@ from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Forest
 
+# Xavier's scale shrinks with the vocabulary, so that at first all words would look alike.
+WORD_GAIN = 10.0
+
 
 class _WeightGradient(torch.autograd.Function):
     """The bias, once for each row that a linear layer will get. The caller fills `inputs` later.
@@ -37,6 +40,7 @@ class TreeEncoder(nn.Module):
         self.words = nn.Embedding(config.source_vocab_size, size)
         self.marks = nn.Embedding(2, size) if config.marked_words else None
         self.dropout = nn.Dropout(config.dropout)
+        self.shortcut = config.word_shortcut
         self.bilstm = None
         if config.bilstm:
             self.bilstm = nn.LSTM(size, size, batch_first=True, bidirectional=True)
@@ -77,11 +81,13 @@ class TreeEncoder(nn.Module):
         for index, source in enumerate(sources):
             ids[:, index, : lengths[index]] = source.words, source.marks
         words, marks = torch.as_tensor(ids, device=self.cell.weight.device)
-        vectors = self.words(words) if self.marks is None else self.words(words) + self.marks(marks)
-        vectors = self.dropout(vectors)
+        embedded = self.words(words) + (0 if self.marks is None else self.marks(marks))
+        embedded = embedded * WORD_GAIN if self.shortcut else embedded
+        vectors = self.dropout(embedded)
         if self.bilstm is not None:
             packed = pack_padded_sequence(vectors, lengths, batch_first=True, enforce_sorted=False)
             vectors, _ = pad_packed_sequence(self.bilstm(packed)[0], batch_first=True)
             vectors = self.projection(self.dropout(vectors))
+            vectors = vectors + self.dropout(embedded) if self.shortcut else vectors
         flat = [rows[row] * max(lengths) + position for row, position in places]
         return vectors.flatten(0, 1).index_select(0, torch.tensor(flat, device=vectors.device))

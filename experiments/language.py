@@ -1,0 +1,104 @@
+"""The runs and tables of docs/real-language.md.
+
+python -m experiments.language --data-dir DATA [styleptb translation cogs]
+"""
+
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from experiments.runs import Rows, Study, main, results_of
+from syntax_models.data.catalog import load_split
+from syntax_models.evaluation.pairs import evaluate_pairs
+
+SEEDS = 1, 2, 3
+# A title, a recipe with a place for the data's name, and what is changed in it.
+Model = tuple[str, str, dict[str, Any]]
+QCFG: Model = "QCFG", "qcfg/{}", {}
+LSTM: Model = "LSTM", "baselines/{}-lstm", {}
+TRANSFORMER: Model = "Transformer", "baselines/{}-transformer", {}
+STYLE_MODELS = [
+    QCFG,
+    ("QCFG, no copying", "qcfg/{}", {"model.copy": False}),
+    ("LSTM, copying", "baselines/{}-copy-lstm", {}),
+    LSTM,
+    TRANSFORMER,
+]
+TRANSLATION_MODELS = [
+    QCFG,
+    ("QCFG, no BiLSTM", "qcfg/{}", {"model.bilstm": False}),
+    LSTM,
+    TRANSFORMER,
+]
+HEADER = ["Validation perplexity", "Test BLEU-4", "Mean", "95% interval, seed 1", "CPU s"]
+
+
+def run(study: Study, name: str, model: Model, seed: int) -> Path:
+    _, recipe, changes = model
+    suffix = "".join(f"-no-{key.removeprefix('model.')}" for key in changes)
+    return study.run(recipe.format(name), f"{suffix}-{seed}", seed=seed, **changes)
+
+
+def _test_report(study: Study, name: str, folder: Path) -> dict:
+    def measure(model: Any, tokenizer: Any) -> dict:
+        results = evaluate_pairs(model, tokenizer, load_split(name, "test", study.data_dir))
+        return {"interval": results.intervals()["bleu"], "source": results.unchanged_source()}
+
+    return study.score(folder, "test", measure)
+
+
+def _cells(study: Study, name: str, folders: list[Path]) -> list[str]:
+    results = list(map(results_of, folders))
+    scores = [each["test"]["bleu"] for each in results]
+    return [
+        ", ".join(f"{each['validation']['perplexity']:.2f}" for each in results),
+        ", ".join(f"{score:.1f}" for score in scores),
+        f"{fmean(scores):.1f}",
+        "{:.1f} to {:.1f}".format(*_test_report(study, name, folders[0])["interval"]),
+        f"{fmean(each['cpu_seconds'] for each in results):.0f}",
+    ]
+
+
+def styleptb(study: Study) -> Rows:
+    yield ["Task", "Model", *HEADER]
+    for task in "atp", "aem", "vem":
+        name = f"styleptb-{task}"
+        source = _test_report(study, name, run(study, name, QCFG, SEEDS[0]))["source"]
+        yield [task.upper(), "The source, unchanged", "", "", f"{source['bleu']:.1f}", "", ""]
+        for model in STYLE_MODELS:
+            folders = [run(study, name, model, seed) for seed in SEEDS]
+            yield ["", model[0], *_cells(study, name, folders)]
+
+
+def translation(study: Study) -> Rows:
+    def daxy(model: Any, tokenizer: Any) -> dict:
+        pairs = load_split("en-fr", "daxy", study.data_dir)
+        return evaluate_pairs(model, tokenizer, pairs, multi_reference=True).metrics
+
+    yield ["Model", *HEADER, "*Daxy* lines right, of 8"]
+    for model in TRANSLATION_MODELS:
+        folders = [run(study, "en-fr", model, seed) for seed in SEEDS]
+        reports = [study.score(folder, "daxy", daxy) for folder in folders]
+        right = ", ".join(f"{each['exact_match'] * each['examples']:.0f}" for each in reports)
+        yield [model[0], *_cells(study, "en-fr", folders), right]
+
+
+def cogs(study: Study) -> Rows:
+    def measure(model: Any, tokenizer: Any) -> dict:
+        results = evaluate_pairs(model, tokenizer, load_split("cogs", "gen", study.data_dir))
+        return {**results.by_column("case"), "All cases": results.metrics}
+
+    models = QCFG, LSTM, TRANSFORMER
+    folders = [run(study, "cogs", model, SEEDS[0]) for model in models]
+    reports = [
+        study.score(folder, "gen", measure) | {"In distribution": results_of(folder)["test"]}
+        for folder in folders
+    ]
+    yield ["Case", *(title for title, *_ in models)]
+    for case in reports[0]:
+        yield [case, *(f"{100 * report[case]['exact_match']:.1f}" for report in reports)]
+    yield ["CPU s", *(f"{results_of(folder)['cpu_seconds']:.0f}" for folder in folders)]
+
+
+if __name__ == "__main__":
+    main(__doc__, Path("runs/language"), [styleptb, translation, cogs])
