@@ -3,22 +3,18 @@
 python -m experiments.sivae --data-dir DATA --runs runs/sivae [perplexity pairs probe treebanks]
 """
 
-import argparse
-import json
-from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from syntax_models import SIVAETokenizer, train
+from experiments.runs import Rows, Study, main, results_of
+from syntax_models import SIVAETokenizer
 from syntax_models.data.catalog import SPLITS
 from syntax_models.data.minimal_pairs import read_minimal_pairs
 from syntax_models.data.parser import Parser
 from syntax_models.data.treebanks import load_treebank
 from syntax_models.evaluation.minimal_pairs import evaluate_minimal_pairs
 from syntax_models.evaluation.probe import probe_templates
-from syntax_models.pipelines.loading import load_model
 
 MODELS = {
     "KN5": "baselines/kneser-ney",
@@ -38,30 +34,13 @@ COLUMNS = {
     "Units": "{active_units}",
     "CPU s": "{cpu_seconds:.0f}",
 }
-Rows = Iterator[list[str]]
 
-
-@dataclass(frozen=True)
-class Study:
-    data_dir: Path
-    runs: Path
-
-    def run(self, recipe: str, suffix: str = "", **settings: Any) -> Path:
-        folder = self.runs / (Path(recipe).name + suffix)
-        if not (folder / "results.json").is_file():
-            data_dir = None if "data.train_file" in settings else self.data_dir
-            train(recipe, folder, data_dir=data_dir, settings=settings)
-        return folder
-
-    def score(self, folder: Path, name: str, measure: Callable[[Any, Any], dict]) -> dict:
-        path = self.runs / f"{folder.name}.{name}.json"
-        if not path.is_file():
-            path.write_text(json.dumps(measure(*load_model(folder)), indent=2))
-        return json.loads(path.read_text())
+TEMPLATE_RUN = {"model.syntax": "template"}
+TREEBANK_RUN = {"epochs": 3}
 
 
 def figures(folder: Path) -> list[str]:
-    results = json.loads((folder / "results.json").read_text())
+    results = results_of(folder)
     values = results | results["test"]
     if "sentence_kl" not in values:
         del values["mutual_information"], values["active_units"]
@@ -97,8 +76,10 @@ def probe(study: Study) -> Rows:
         return probe_templates(model, tokenizer, *splits)
 
     folders = {title: study.run(MODELS[title]) for title in ("VAE", "SIVAE-c", "SIVAE-i")}
-    no_term = {"model.independence_weight": 0}
-    folders["SIVAE-i, no term"] = study.run(MODELS["SIVAE-i"], "-no-term", **no_term)
+    for weight in 3, 0:
+        settings = TEMPLATE_RUN | {"model.independence_weight": weight}
+        folder = study.run(MODELS["SIVAE-i"], f"-template-{weight}", **settings)
+        folders[f"SIVAE-i on templates, weight {weight}"] = folder
     yield [
         "Model",
         "Draw: nats",
@@ -119,7 +100,8 @@ def treebanks(study: Study) -> Rows:
     for corpus, settings in corpora.items():
         for title in ("LSTM", "SIVAE-c", "SIVAE-i"):
             if (corpus, title) != ("masc-parsed", "LSTM"):  # It reads no trees.
-                yield [corpus, title, *figures(study.run(MODELS[title], f"-{corpus}", **settings))]
+                folder = study.run(MODELS[title], f"-{corpus}", **settings, **TREEBANK_RUN)
+                yield [corpus, title, *figures(folder)]
 
 
 def _masc_twice(study: Study) -> dict[str, dict[str, Any]]:
@@ -139,22 +121,5 @@ def _masc_twice(study: Study) -> dict[str, dict[str, Any]]:
     return settings
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (perplexity, pairs, probe, treebanks)}
-    options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("tables", nargs="*", help=f"any of: {', '.join(tables)}")
-    options.add_argument("--data-dir", type=Path, required=True)
-    options.add_argument("--runs", type=Path, default=Path("runs/sivae"))
-    given = options.parse_args()
-    if unknown := set(given.tables) - set(tables):
-        options.error(f"no table is named {', '.join(unknown)}")
-    given.runs.mkdir(parents=True, exist_ok=True)
-    for name in given.tables or tables:
-        header, *rows = tables[name](Study(given.data_dir, given.runs))
-        for row in header, ["---"] * len(header), *rows:
-            print(f"| {' | '.join(row)} |")
-        print(flush=True)
-
-
 if __name__ == "__main__":
-    main()
+    main(__doc__, Path("runs/sivae"), [perplexity, pairs, probe, treebanks])

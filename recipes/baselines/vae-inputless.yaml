@@ -2,3 +2,4 @@ description: The plain VAE with no previous token as input.
 base: baselines/vae
 model:
   inputless: true
+max_examples: 150000
