@@ -5,7 +5,7 @@ import pytest
 import torch
 from huggingface_hub import HfApi, ModelCard
 from safetensors.torch import load_file
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
 
 from syntax_models import InputError, train
 from tests.tiny import tiny_recipe
@@ -46,6 +46,11 @@ def test_push_to_hub_brings_the_tokenizer_and_the_card(hub, run):
     AutoModelForSeq2SeqLM.from_pretrained(run).push_to_hub(REPO, tags=["mine"])
     assert_published(hub, run)
     assert ModelCard.load(REPO).data.tags == ["syntax-models", "qcfg", "mine"]
+
+
+def test_a_pipeline_pushes_the_same_files(hub, run):
+    pipeline("transduction", model=str(run)).push_to_hub(REPO)
+    assert_published(hub, run)
 
 
 def test_changed_weights_do_not_get_the_old_results(hub, run):

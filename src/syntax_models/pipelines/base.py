@@ -36,6 +36,11 @@ class BatchPipeline(Pipeline):
         for part in parts:
             part.save_pretrained(save_directory, **kwargs)
 
+    def push_to_hub(self, repo_id: str, **options: Any) -> Any:
+        """As the model's own, which sends the card too, all in one commit."""
+        model: Any = self.model
+        return model.push_to_hub(repo_id, tokenizer=self.tokenizer, **options)
+
     def _size(self, batch_size: int | None) -> int:
         choices = (batch_size, self._batch_size, DEFAULT_BATCH_SIZE)
         size = next(choice for choice in choices if choice is not None)
