@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TypeVar
 
 import psutil
@@ -89,6 +90,9 @@ def peak_memory_mb() -> float:
     """The most resident memory that this process has held."""
     if sys.platform == "win32":
         return psutil.Process().memory_info().peak_wset / 1e6
+    if sys.platform == "linux":  # There, getrusage reports the parent's peak if that is higher.
+        status = Path("/proc/self/status").read_bytes()
+        return int(status.partition(b"VmHWM:")[2].split()[0]) * 1024 / 1e6
     import resource
 
     unit = 1 if sys.platform == "darwin" else 1024
