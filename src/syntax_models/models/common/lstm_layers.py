@@ -11,17 +11,14 @@ from torch.nn import functional
 from transformers import initialization as init
 
 from syntax_models.models.common.sequences import Ids, lengths_of, with_end
-from syntax_models.models.common.special_ids import BOS, FIRST_WORD, PAD, UNK
+from syntax_models.models.common.softmax import Candidates, OutputLayer
+from syntax_models.models.common.special_ids import BOS, PAD, UNK
 
 EMBEDDING_STD = 0.3
-CLUSTER_GROWTH = 4
 
 States = Float[Tensor, "batch length hidden"]
 DecoderState = tuple[Tensor, ...]
 """What decoding carries from step to step. Each tensor has one row a hypothesis."""
-
-Candidates = tuple[Float[Tensor, "rows kept"], Int[Tensor, "rows kept"]]
-"""Log-probabilities and their ids: the special ids in their own columns, and the likeliest word."""
 
 
 class Embedding(nn.Embedding):
@@ -62,61 +59,6 @@ class SequenceEncoder(nn.Module):
         ahead, behind = embedding(torch.stack([ids, reversed_ids]))
         states = self.forwards(ahead)[0], self.backwards(behind)[0]
         return torch.cat([last_state(direction, lengths) for direction in states], 1)
-
-
-class OutputLayer(nn.Module):
-    """A softmax, or with a shortlist the adaptive softmax of Grave et al. (2017).
-
-    Ids fall with frequency. The first `shortlist_size` are scored directly, and rarer ones through
-    clusters that end at 4, 16, ... times that size. The probabilities sum to 1 either way.
-    """
-
-    def __init__(self, hidden_size: int, vocab_size: int, shortlist_size: int | None) -> None:
-        super().__init__()
-        cutoffs, size = [], shortlist_size or vocab_size
-        while 2 * size <= vocab_size:
-            cutoffs.append(size)
-            size *= CLUSTER_GROWTH
-        self.softmax: nn.Linear | nn.AdaptiveLogSoftmaxWithLoss = (
-            nn.AdaptiveLogSoftmaxWithLoss(hidden_size, vocab_size, cutoffs, 1.0, head_bias=True)
-            if cutoffs
-            else nn.Linear(hidden_size, vocab_size)
-        )
-
-    def forward(
-        self, states: Float[Tensor, "tokens hidden"], targets: Int[Tensor, " tokens"]
-    ) -> Float[Tensor, " tokens"]:
-        """The log-probability of each target."""
-        if isinstance(self.softmax, nn.Linear):
-            return -functional.cross_entropy(self.softmax(states), targets, reduction="none")
-        # The adaptive softmax cannot mix precisions.
-        with torch.autocast(states.device.type, enabled=False):
-            return self.softmax(states.to(self.softmax.head.weight.dtype), targets).output
-
-    def log_probabilities(self, states: Float[Tensor, "rows hidden"]) -> Float[Tensor, "rows ids"]:
-        if isinstance(self.softmax, nn.Linear):
-            return self.softmax(states).log_softmax(1)
-        return self.softmax.log_prob(states)
-
-    def candidates(self, states: Float[Tensor, "rows hidden"]) -> Candidates:
-        """All that greedy decoding needs. A cluster is opened only where it could hold the best."""
-        softmax = self.softmax
-        if isinstance(softmax, nn.Linear) or softmax.shortlist_size <= FIRST_WORD:
-            scores = self.log_probabilities(states)
-            return scores, torch.arange(scores.shape[1], device=states.device).expand_as(scores)
-        head, size = softmax.head(states).log_softmax(1), softmax.shortlist_size
-        best, word = head[:, FIRST_WORD:size].max(1)
-        word += FIRST_WORD
-        for number, cluster in enumerate(softmax.tail):
-            rows = (head[:, size + number] > best).nonzero()[:, 0]
-            if len(rows):
-                score, place = cluster(states[rows]).log_softmax(1).max(1)
-                score += head[rows, size + number]
-                word[rows] = (place + softmax.cutoffs[number]).where(score > best[rows], word[rows])
-                best[rows] = score.maximum(best[rows])
-        special = torch.arange(FIRST_WORD, device=states.device).expand(len(states), -1)
-        scores = torch.cat([head[:, :FIRST_WORD], best[:, None]], 1)
-        return scores, torch.cat([special, word[:, None]], 1)
 
 
 class SequenceDecoder(nn.Module):

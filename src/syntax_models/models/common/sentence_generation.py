@@ -11,10 +11,11 @@ from torch import Tensor
 from torch.nn import functional
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.lstm_layers import Candidates, DecoderState
+from syntax_models.models.common.lstm_layers import DecoderState
 from syntax_models.models.common.modeling import GenerationOutput
 from syntax_models.models.common.search import beam_search
 from syntax_models.models.common.sequences import Ids, tidy
+from syntax_models.models.common.softmax import Candidates
 from syntax_models.models.common.special_ids import BOS, EOS, PAD
 
 MAX_COUNT = 10_000
