@@ -85,6 +85,8 @@ def test_a_refusal_misses_on_every_measure(judge_folders):
         {
             "examples": 3,
             "refusals": 1,
+            "unchanged": 2 / 3,
+            "unchanged": 2 / 3,
             "template_match": 1 / 3,
             "template_match_commonest": 1 / 2,
             "template_match_others": 0,

@@ -50,8 +50,8 @@ def test_word_families():
     forms = {"stop": "stopped", "nod": "nodded", "bake": "baked", "like": "liked", "sing": "sang"}
     verbs = {base: Counter(VB=5) for base in [*forms, "sit"]}
     verbs |= {past: Counter(VBD=5) for past in forms.values()}
-    text = [[("V", verb), ("N", "songs")] for verb in ("sing", "sang")]
-    assert verb_stems(verbs, "VB", text) == {past: base for base, past in forms.items()}
+    stems = verb_stems(verbs, "VB", "sing/sang/sung go/went")
+    assert stems == {past: base for base, past in forms.items()}
     tags = {"all": "DT", "will": "MD", "'ll": "MD", ",": ",", ".": ".", "?": "."}
     assert contractions(tags) == {"'ll": "will", "?": "."}
 
@@ -104,7 +104,7 @@ def test_search_scores_are_the_decoders_less_the_costs(parts, weights):
     lexicon, given = model.sentence_decoder.lexicon, tokenizer(source)["input_ids"]
 
     def worth(word):
-        return bag_search.FUNCTION_WORTH if lexicon.table[word, 1] == FUNCTION else 1
+        return math.log(word, lexicon.size) ** 2 if lexicon.table[word, 1] == FUNCTION else 1
 
     for ids, score in zip(found.sequences, found.sequences_scores, strict=True):
         ids, left = ids[ids > 0], {int(lexicon.table[word, 2]): word for word in given}
@@ -115,7 +115,7 @@ def test_search_scores_are_the_decoders_less_the_costs(parts, weights):
                 lost -= worth(word) * (1 if left.pop(stem) == word else bag_search.OTHER_FORM_WORTH)
                 parted -= (before, stem) in pairs
             else:
-                lost += bag_search.ADDED_WORTH * worth(word)
+                lost += bag_search.ADDED_WORTH[int(lexicon.table[word, 1])] * worth(word)
         trees = [f"(S (NP {'(NN)' * a}) (VP {'(NN)' * b}))" for a, b in cuts(len(ids), 2)]
         batch = encode(tokenizer, [source] * len(trees), trees)
         noise = torch.zeros(len(trees), 1, model.noise_size)

@@ -47,6 +47,7 @@ def test_auto_picks_another_template_and_keeps_a_statement_one(para):
     assert para(source) == results[:1]
 
 
+@pytest.mark.filterwarnings("default::UserWarning")
 def test_a_template_that_does_not_suit_is_refused(para, cli, folder):
     source, flags = "Tom Mary Ann Sue Joe.", ["--template", FRONTED, "--min-score"]
     suited = para("Tom called Mary today.", FRONTED)[0]["score"]

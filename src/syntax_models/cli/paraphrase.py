@@ -68,6 +68,8 @@ def paraphrase(
         seed=seed,
     )
     run = runner(network, tokenizer, **generation)
+    doubts = getattr(network.generation_config, "good_score", None) is not None
+    columns = _columns(count * len(syntaxes), doubts)
 
     def requests(row: Row) -> list[Request]:
         words = reader.words(row.text(rows.column), row.origin)
@@ -76,7 +78,7 @@ def paraphrase(
         return [Request(words, syntax, row.origin) for syntax in syntaxes]
 
     with (
-        rows.writer(output_file, as_json, _columns(count * len(syntaxes))) as write,
+        rows.writer(output_file, as_json, columns) as write,
         counter("Paraphrasing") as advance,
     ):
         for batch in rows.batches(batch_size):
@@ -97,9 +99,10 @@ def _check_column(rows: Rows, column: str, templates: list[str] | None) -> None:
         raise InputError(f"{rows.paths[0]}: has no column {column!r}. Found: {found}.")
 
 
-def _columns(results: int) -> list[tuple[str, int, str]]:
+def _columns(results: int, doubts: bool) -> list[tuple[str, int, str]]:
     names = ["paraphrase", *(f"alternative_{rank}" for rank in range(1, results))]
     parts = {"": "generated_text", "_template": "template", "_score": "score"}
+    parts |= {"_doubtful": "doubtful"} if doubts else {}
     return [
         (name + end, rank, key) for rank, name in enumerate(names) for end, key in parts.items()
     ]

@@ -18,7 +18,7 @@ from syntax_models.metrics.meaning import content_words, count_kept, keeps_negat
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
 from syntax_models.pipelines.paraphrase_batches import paraphrase_groups, runner
 from syntax_models.pipelines.paraphrase_syntax import reads_syntax
-from syntax_models.pipelines.paraphrase_text import Request, RequestReader
+from syntax_models.pipelines.paraphrase_text import Request, RequestReader, is_unchanged
 from syntax_models.trees.linear import template_of
 
 Figures = dict[str, float | None]
@@ -84,6 +84,8 @@ def measure_paraphrases(
     figures: Figures = {
         "examples": len(rows),
         "refusals": refusals,
+        "unchanged": sum(is_unchanged(tokenize(r.source), text) for r, text in answered)
+        / len(rows),
         **_template_match(rows, words, judges.parser),
         "content_words_kept": _content_words_kept(rows, words, judges.parser),
         "negation_kept": fmean(

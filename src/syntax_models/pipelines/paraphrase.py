@@ -33,9 +33,9 @@ class ParaphrasePipeline(BatchPipeline):
 
         `template` is a template, a full tree, an example sentence or "auto"; without it the model
         picks the syntax. With several, each sentence gets the results of each in turn, best first.
-        One that does not suit the sentence gives a warning and no result. One string gives a list
-        of results, a list gives a list of such lists, and a generator gives a generator of them.
-        Other keywords go to the model's `generate`.
+        One that does not suit the sentence gives a warning, and a result marked `doubtful` or none.
+        One string gives a list of results, a list gives a list of such lists, and a generator gives
+        a generator of them. Other keywords go to the model's `generate`.
         """
         settings = {**self._forward_params, **generation}
         default = settings.pop("template", None)
@@ -73,7 +73,7 @@ class ParaphrasePipeline(BatchPipeline):
         )
 
     def preprocess(self, input_: Sequence[Request], **_: Any) -> dict[str, Any]:
-        return {"batch": batches.encode(self.tokenizer, input_), "requests": input_}
+        return {"batch": batches.encode(self.model, self.tokenizer, input_), "requests": input_}
 
     def _forward(self, input_tensors: dict[str, Any], **generation: Any) -> Any:
         generated = batches.generate(self.model, input_tensors["batch"], generation)

@@ -9,6 +9,7 @@ import torch
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentence_generation import MAX_COUNT, check_count, draws_and_ranks
 from syntax_models.models.common.sentence_model import VariationalModel
+from syntax_models.models.common.special_ids import UNK
 from syntax_models.pipelines.paraphrase_auto import Rewrite, rewrite_freely
 from syntax_models.pipelines.paraphrase_syntax import has_bag, own_template
 from syntax_models.pipelines.paraphrase_text import (
@@ -17,6 +18,7 @@ from syntax_models.pipelines.paraphrase_text import (
     Result,
     distinct,
     read_results,
+    unfamiliar_names,
 )
 
 Runner = Callable[[Sequence[Request]], list[list[Result]]]
@@ -38,7 +40,7 @@ def paraphrase_groups(
 ) -> list[list[Result]]:
     """For each group of requests, the results of each in turn. An empty sentence has none.
 
-    `reader` is told of each request that got no result.
+    `reader` is told of each request that got no result, or a doubtful one.
     """
     found: dict[int, list[Result]] = {}
     requests = [request for group in groups for request in group]
@@ -52,13 +54,15 @@ def paraphrase_groups(
     for place in sorted(found):
         if not found[place]:
             reader.refused(requests[place])
+        elif doubtful := [result for result in found[place] if result.get("doubtful")]:
+            reader.doubted(requests[place], doubtful[0])
     lists = (found.get(place, []) for place in range(len(requests)))
     return [list(chain.from_iterable(islice(lists, len(group)))) for group in groups]
 
 
 def runner(model: Any, tokenizer: Any, **generation: Any) -> Runner:
     def rewrite(requests: Sequence[Request], settings: Mapping[str, Any]) -> list[list[Result]]:
-        generated = generate(model, encode(tokenizer, requests), settings)
+        generated = generate(model, encode(model, tokenizer, requests), settings)
         return best_distinct(model, tokenizer, generated, requests)
 
     return choosing_runner(model, tokenizer, rewrite, generation)
@@ -89,10 +93,14 @@ def _count(model: Any, generation: Mapping[str, Any]) -> int:
     return count
 
 
-def encode(tokenizer: Any, requests: Sequence[Request]) -> dict[str, torch.Tensor]:
+def encode(model: Any, tokenizer: Any, requests: Sequence[Request]) -> dict[str, torch.Tensor]:
     texts = [" ".join(request.words) for request in requests]
     trees = {"trees": [request.syntax for request in requests]} if requests[0].syntax else {}
-    return dict(tokenizer(texts, **trees, padding=True, return_tensors="pt"))
+    batch = dict(tokenizer(texts, **trees, padding=True, return_tensors="pt"))
+    if has_bag(model):  # It copies an unknown word exactly, and so keeps "Bill" from "billed".
+        for row, request in enumerate(requests):
+            batch["input_ids"][row, unfamiliar_names(tokenizer, request.words)] = UNK
+    return batch
 
 
 @torch.inference_mode()
@@ -103,7 +111,8 @@ def generate(
     given, count = dict(generation), _count(model, generation)
     config = given.pop("generation_config", None)
     given.pop("num_return_sequences", None)
-    draws, _ = draws_and_ranks(model.resolve_generation(config, given), count)
+    settings = model.resolve_generation(config, given)
+    draws, _ = draws_and_ranks(settings, count)
     output = model.generate(
         **_on(model, batch),
         **given,
@@ -111,7 +120,7 @@ def generate(
         num_return_sequences=min(count * OVERDRAW, MAX_COUNT) if draws > 1 else count,
         return_dict_in_generate=True,
     )
-    return {**output, "count": count}
+    return {**output, "count": count, "good_score": getattr(settings, "good_score", None)}
 
 
 def best_distinct(
@@ -150,7 +159,9 @@ def interpolate_sentences(
     reader.warn()
     if syntax is None and has_bag(model):
         ends = [Request(end.words, own_template(model, tokenizer, end.words)) for end in ends]
-    generated = model.interpolate(**_on(model, encode(tokenizer, ends)), steps=steps, **generation)
+    generated = model.interpolate(
+        **_on(model, encode(model, tokenizer, ends)), steps=steps, **generation
+    )
     both = Request([*ends[0].words, ".", *ends[1].words], syntax)
     return read_results(model, tokenizer, generated, [both] * len(generated["sequences"]))
 

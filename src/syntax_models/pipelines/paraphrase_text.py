@@ -46,6 +46,7 @@ class RequestReader:
         self._doubts: dict[Sequence[str], str] = {}
         self._long, self._first_long = 0, ""
         self._refused, self._first_refused = 0, Request(())
+        self._doubted, self._first_doubted = 0, ""
 
     def syntax(self, text: Any, origin: str = "") -> Sequence[str] | None:
         """None for `auto`, which leaves the choice to the model."""
@@ -82,6 +83,16 @@ class RequestReader:
         self._first_refused = self._first_refused if self._refused else request
         self._refused += 1
 
+    def doubted(self, request: Request, result: Result) -> None:
+        if not self._doubted:
+            same = is_unchanged(request.words, result["generated_text"])
+            cause = "is the sentence unchanged" if same else f"scores only {result['score']:.1f}"
+            self._first_doubted = (
+                f"{request.origin}: the template {result['template']} may not suit "
+                f"{_quoted(request)}: a result {cause}"
+            )
+        self._doubted += 1
+
     def warn(self) -> None:
         self._unknown.warn()
         for doubt in self._doubts.values():
@@ -93,12 +104,14 @@ class RequestReader:
                 f"so expect a poor result ({self._long:,} such in all)",
                 stacklevel=3,
             )
+        if self._doubted:
+            warnings.warn(f"{self._first_doubted} ({self._doubted:,} such in all)", stacklevel=3)
         if self._refused:
             warnings.warn(f"{self._refusal()} ({self._refused:,} such in all)", stacklevel=3)
 
     def _refusal(self) -> str:
         request = self._first_refused
-        text = repr(shorten(detokenize(request.words), 60, placeholder="..."))
+        text = _quoted(request)
         if not has_bag(self._model):
             return f"{request.origin}: no output was found for {text}"
         if request.syntax is None:
@@ -121,11 +134,13 @@ def read_results(
         text = detokenize(capitalize(words, _spellings(tokenizer, request.words)))
         tree = "" if trees is None else tokenizer.decode_tree(trees[row])
         syntax = request.syntax or (parse_syntax(tree) if tree else None)
-        result = {
+        result: Result = {
             "generated_text": text,
             "template": format_symbols(template_symbols(syntax)) if syntax else None,
             "score": float(generated["sequences_scores"][row]),
         }
+        if (good := generated.get("good_score")) is not None:
+            result["doubtful"] = result["score"] < good or is_unchanged(request.words, text)
         results.append(result | {"tree": tree} if tree and not reads_templates(model) else result)
     return results
 
@@ -139,14 +154,37 @@ def distinct(results: Sequence[Result]) -> list[Result]:
     return list(kept.values())
 
 
+def is_unchanged(source: Sequence[str], text: str) -> bool:
+    """Whether `text` is the source again, but for capitals and a full stop that it lacked."""
+    before, after = [word.lower() for word in source], tokenize(text.lower())
+    return after in (before, [*before, "."])
+
+
+def unfamiliar_names(tokenizer: Any, source: Sequence[str]) -> list[int]:
+    """The places of words whose capitals show a name, where training had an ordinary word."""
+    capitals = [p for p, word in enumerate(source) if word[0].isupper() and not _initial(source, p)]
+    if not any(word.islower() for word in source):  # A heading's capitals show nothing.
+        return []
+    folded = {place: "".join(tokenizer.words(source[place])) for place in capitals}
+    return [
+        p for p, word in folded.items() if word != source[p] and word not in tokenizer.spellings
+    ]
+
+
+def _initial(source: Sequence[str], place: int) -> bool:
+    return place == first_word(source) or (place > 0 and source[place - 1] in _BEFORE_A_CAPITAL)
+
+
+def _quoted(request: Request) -> str:
+    return repr(shorten(detokenize(request.words), 60, placeholder="..."))
+
+
 def _spellings(tokenizer: Any, source: Sequence[str]) -> Mapping[str, str]:
     """The source's capitals, but for those that only start a sentence; then training's."""
     own: dict[str, str] = {}
-    first = first_word(source)
     for place, word in enumerate(source):
-        initial = place == first or source[place - 1] in _BEFORE_A_CAPITAL
         if word.islower():
             own[word] = word
-        elif not (initial and word.istitle()) or tokenizer.unknown_words(word):
+        elif not (_initial(source, place) and word.istitle()) or tokenizer.unknown_words(word):
             own.setdefault(word.lower(), word)
     return ChainMap(own, tokenizer.spellings)

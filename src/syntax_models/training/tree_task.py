@@ -20,10 +20,11 @@ from syntax_models.models.sivae.lexicon import learn_lexicon
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.training.recipe import Count, DataSettings, Recipe
 from syntax_models.training.task import Encoded, Evaluation, Metrics, Task
-from syntax_models.trees.linear import tree_symbols
+from syntax_models.trees.linear import template_of, tree_symbols
 
 TREE_COLUMN = "tree"
 SHOWN_SAMPLES = 3
+MOST_COPIES = 4
 _VALIDATED = ("examples", "reconstruction_perplexity", "sentence_kl", "tree_kl", "active_units")
 
 
@@ -92,7 +93,15 @@ class TreeTask(Task[Sentence]):
         return self.config_class(**sizes, **recipe.model_settings)
 
     def encode(self, tokenizer: Any, examples: Sequence[Sentence]) -> list[Encoded]:
-        return encode_sentences(tokenizer, examples)
+        encoded = encode_sentences(tokenizer, examples)
+        if getattr(tokenizer, "lexicon", None) is None:
+            return encoded
+        # A model with a bag is asked for rare templates far more often than text has them.
+        counts = tokenizer.templates
+        most = max(counts.values())
+        rarities = (most / counts.get(template_of(each.tree), 1) for each in examples)
+        copies = (min(MOST_COPIES, round(rarity ** (1 / 3))) for rarity in rarities)
+        return [row for row, count in zip(encoded, copies, strict=True) for _ in range(count)]
 
     def length(self, encoded: Encoded) -> int:
         return length_key(encoded)

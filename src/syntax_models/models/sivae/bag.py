@@ -9,10 +9,10 @@ from torch.nn import functional
 
 from syntax_models.models.common.sequences import Ids, keep_only
 from syntax_models.models.common.special_ids import PAD, UNK
-from syntax_models.models.sivae.lexicon import CONTENT, FUNCTION, Lexicon
+from syntax_models.models.sivae.lexicon import CONTENT, FUNCTION, KEPT, PRONOUN, Lexicon
 
-CONTENT_NOISE = 0.2
-"""Content words are dropped and added this much less often than function words."""
+NOISE = {FUNCTION: 1.0, PRONOUN: 0.5, CONTENT: 0.2, KEPT: 0.0}
+"""How often a word of each class is dropped, and strays in, as a share of the row's rate."""
 UNKNOWN_RATE = 0.1
 """Of the words outside the shortlist, read as unknown in training."""
 
@@ -80,8 +80,7 @@ def add_noise(words: Ids, lexicon: Lexicon, shortlist: int, rate: float) -> Ids:
     stray in. Each row's rate is uniform from 0 to twice `rate`.
     """
     rates = 2 * rate * _uniform(words[:, :1])
-    classes = lexicon.classes(words)
-    chances = rates * ((classes == FUNCTION) + CONTENT_NOISE * (classes == CONTENT))
+    chances = rates * lexicon.by_class(words, NOISE)
     dropped = (_uniform(words) < chances) & (words < shortlist)
     strays = _uniform(words) < chances.roll(1, 0)
 

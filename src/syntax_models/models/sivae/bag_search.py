@@ -8,6 +8,7 @@ for a source of n words. The search is paid for each word and pair as it keeps i
 prefix which keeps them is not pruned for one that puts them off.
 """
 
+import math
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,7 @@ from syntax_models.models.common.sequences import Ids, keep_only, lengths_of, ti
 from syntax_models.models.common.special_ids import BOS, EOS, FIRST_WORD, PAD, UNK
 from syntax_models.models.sivae.bag import number_unknown
 from syntax_models.models.sivae.bag_decoder import NEVER, BagDecoder, Memory
-from syntax_models.models.sivae.lexicon import FUNCTION, KEPT
+from syntax_models.models.sivae.lexicon import CONTENT, FUNCTION, KEPT, PRONOUN
 from syntax_models.models.sivae.sentence_decoder import SentenceContext
 from syntax_models.models.sivae.slots import slot_labels
 from syntax_models.models.sivae.template_reader import template_fit
@@ -30,11 +31,10 @@ from syntax_models.models.sivae.template_reader import template_fit
 if TYPE_CHECKING:
     from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings
 
-FUNCTION_WORTH = 0.4
-"""Of a function word, where any other is worth 1."""
+MOVE_WORTH = 0.4
 OTHER_FORM_WORTH = 0.8
 """The share of its worth that a word keeps in another form."""
-ADDED_WORTH = 0.3
+ADDED_WORTH = {FUNCTION: 0.3, PRONOUN: 0.6, CONTENT: 0.6, KEPT: math.inf}
 """The share of its worth that an added word costs."""
 _TIE_BREAK = 0.01
 NEXT_SLOT = UNK
@@ -144,18 +144,20 @@ class Guide:
     @property
     def _for_moving(self) -> float:
         """Every output gets this as often. It keeps a step that writes nothing in the beam."""
-        return self.settings.order_weight + FUNCTION_WORTH * self.settings.meaning_weight
+        return self.settings.order_weight + MOVE_WORTH * self.settings.meaning_weight
 
     def _worth(self, words: Tensor) -> Tensor:
+        """1, but a function word says less the commoner it is. Ids are ranks by frequency."""
+        rarity = (words.clamp(min=1).log() / math.log(self.decoder.shortlist)).clamp(max=1) ** 2
         function = self.decoder.lexicon.classes(words) == FUNCTION
-        return self.settings.meaning_weight * torch.where(function, FUNCTION_WORTH, 1.0)
+        return self.settings.meaning_weight * rarity.where(function, 1.0)
 
     def _for_adding(self, memory: Memory) -> Float[Tensor, "rows shortlist"]:
         lexicon, forms = self.decoder.lexicon, memory.forms
         common = torch.arange(self.decoder.shortlist, device=forms.device)
-        costs = -ADDED_WORTH * self._worth(common)
+        costs = -lexicon.by_class(common, ADDED_WORTH) * self._worth(common)
         costs = costs.masked_fill(lexicon.classes(common) == KEPT, -torch.inf)
-        said = forms * ((forms < len(common)) & (lexicon.classes(forms) != FUNCTION))
+        said = forms * ((forms < len(common)) & (lexicon.classes(forms) >= CONTENT))
         return costs.repeat(len(forms), 1).scatter(1, said, -torch.inf)
 
     def _for_copying(

@@ -22,11 +22,13 @@ class SIVAEConfig(VariationalConfig):
     independence_weight: float = 0.0
     storage: Literal["float32", "float16"] = "float32"
 
-    # The bag decoder; see docs/paraphrase-model.md.
+    # The bag decoder; see docs/sivae.md.
     bag: bool = False
     bag_noise: float = 0.35
     reader_size: int = 128
     verb_tags: str = ""
+    irregular_verbs: str = ""
+    pronoun_tags: str = ""
     kept_tags: str = ""
     negations: str = ""
     lexicon: str | None = None

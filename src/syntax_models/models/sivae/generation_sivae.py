@@ -40,6 +40,8 @@ class SIVAEGenerationSettings(LatentGenerationSettings):
     fluency_weight: float = 0.0
     min_score: float | None = None
     """These five are for a model with a bag; see `bag_search`."""
+    good_score: float | None = None
+    """The pipeline marks a result as doubtful if it scores under this, or is its source again."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

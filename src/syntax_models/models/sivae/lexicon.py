@@ -1,7 +1,7 @@
 """What the bag decoder knows of each word: its usual tag, its class and its other forms."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -16,7 +16,7 @@ from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 from syntax_models.models.sivae.word_families import TagCounts, Tagged, contractions, verb_stems
 from syntax_models.trees.penn import leaves
 
-FUNCTION, CONTENT, KEPT = range(3)
+FUNCTION, PRONOUN, CONTENT, KEPT = range(4)
 """A word's class. A kept word is never dropped and never added."""
 
 CLOSED_NOVELTY = 0.15
@@ -53,6 +53,8 @@ def learn_lexicon(trees: Iterable[str], tokenizer: Any, config: SIVAEConfig) -> 
     for word, tag in tags.items():
         if word in negations or tag in config.kept_tags.split():
             classes[word] = KEPT
+        elif tag in config.pronoun_tags.split():
+            classes[word] = PRONOUN
         elif (tag in closed and counts[word].total() >= least) or word in auxiliaries:
             classes[word] = FUNCTION
 
@@ -64,7 +66,7 @@ def learn_lexicon(trees: Iterable[str], tokenizer: Any, config: SIVAEConfig) -> 
         if classes[word] == CONTENT and uses.total() >= VERB_SHARE * counts[word].total():
             verbs[word] = uses
     if verbs:
-        stems |= verb_stems(verbs, verb_tags[0], sentences)
+        stems |= verb_stems(verbs, verb_tags[0], config.irregular_verbs)
 
     tag_ids = {tag: tokenizer.encode_tree([f"({tag}"])[0] for tag in set(tags.values())}
     rows = [(PAD, KEPT, index) for index in range(tokenizer.vocab_size)]
@@ -129,6 +131,10 @@ class Lexicon(nn.Module):
 
     def classes(self, ids: Tensor) -> Tensor:
         return self.table[self.known(ids), 1]
+
+    def by_class(self, ids: Tensor, values: Mapping[int, float]) -> Tensor:
+        ordered = [values[kind] for kind in range(KEPT + 1)]
+        return torch.tensor(ordered, device=ids.device)[self.classes(ids)]
 
     def stems(self, ids: Tensor) -> Tensor:
         return self.table[self.known(ids), 2].where(ids < self.size, ids)
