@@ -86,7 +86,6 @@ def test_a_refusal_misses_on_every_measure(judge_folders):
             "examples": 3,
             "refusals": 1,
             "unchanged": 2 / 3,
-            "unchanged": 2 / 3,
             "template_match": 1 / 3,
             "template_match_commonest": 1 / 2,
             "template_match_others": 0,
@@ -99,7 +98,7 @@ def test_a_refusal_misses_on_every_measure(judge_folders):
         rel=1e-4,
     )
     assert refused.pop("median_perplexity") == math.inf
-    assert list(refused.values()) == [3, 3] + [0] * 7
+    assert list(refused.values()) == [3, 3] + [0] * 8
 
 
 def test_the_sheet_is_blind_and_the_key_opens_it():

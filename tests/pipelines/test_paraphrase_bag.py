@@ -1,3 +1,5 @@
+import warnings
+
 import pytest
 from transformers import pipeline
 
@@ -47,7 +49,6 @@ def test_auto_picks_another_template_and_keeps_a_statement_one(para):
     assert para(source) == results[:1]
 
 
-@pytest.mark.filterwarnings("default::UserWarning")
 def test_a_template_that_does_not_suit_is_refused(para, cli, folder):
     source, flags = "Tom Mary Ann Sue Joe.", ["--template", FRONTED, "--min-score"]
     suited = para("Tom called Mary today.", FRONTED)[0]["score"]
@@ -55,8 +56,33 @@ def test_a_template_that_does_not_suit_is_refused(para, cli, folder):
     with pytest.warns(UserWarning, match=r"input 2: no result, as the template .* not suit 'Tom"):
         found = para(["Tom called Mary today.", source], FRONTED, min_score=least)
     assert list(map(len, found)) == [1, 0]
-    status, out, err = cli("paraphrase", folder, source, *flags, least)
+    with warnings.catch_warnings(action="always"):
+        status, out, err = cli("paraphrase", folder, source, *flags, least)
     assert (status, out) == (0, "\n") and "does not suit" in err
+
+
+def test_a_low_score_or_an_unchanged_sentence_is_doubtful(para):
+    source = "Tom called Mary today."
+    [good] = para(source, FRONTED, good_score=-5)
+    with pytest.warns(UserWarning, match="may not suit .* scores only"):
+        [low] = para(source, FRONTED, good_score=good["score"] + 0.1)
+    with pytest.warns(UserWarning, match="is the sentence unchanged"):
+        [same] = para(source, PLAIN, good_score=-5)
+    assert [result["doubtful"] for result in (good, low, same)] == [False, True, True]
+
+
+def test_a_name_that_is_also_a_word_keeps_its_form(para):
+    [result] = para("Ann visited Called yesterday.", QUESTION)
+    assert result["generated_text"] == "Did Ann visit Called yesterday?"
+
+
+def test_sampling_takes_the_place_of_the_saved_beam(para):
+    source = "Tom called Mary today."
+    assert texts(para(source, FRONTED, do_sample=True, temperature=0.1)) == texts(
+        para(source, FRONTED)
+    )
+    with pytest.raises(InputError, match="choose one"):
+        para(source, FRONTED, do_sample=True, num_beams=2)
 
 
 @pytest.mark.parametrize("text", ["S NP VP .", "S (NP) (VP)", "atuo", ""])

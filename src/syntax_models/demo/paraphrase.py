@@ -75,4 +75,4 @@ def _results(results: Sequence[Result]) -> str:
         return note("The model finds no output.")
     rows = [(each["template"], each["generated_text"], f"{each['score']:.3f}") for each in results]
     start = 0 if any(template for template, *_ in rows) else 1
-    return table(("Template", "Output", "log p")[start:], [row[start:] for row in rows])
+    return table(("Template", "Output", "Score")[start:], [row[start:] for row in rows])

@@ -36,7 +36,13 @@ SIVAE = CardText(
     ),
     hub_task="text-generation",
     usage=_PARAPHRASE,
-    limits=(_WORDS, _LATENT, _RECONSTRUCTION, "A sentence need not follow its decoded tree."),
+    limits=(
+        "Without `bag` in its recipe, it knows only the words of its training data, and writes "
+        "`<unk>` for others.",
+        "A rewrite can lose or change the sentence's meaning, and need not follow its tree.",
+        _RECONSTRUCTION
+        + " With `bag`, the decoder sees the sentence's words, and neither compares.",
+    ),
 )
 SENTENCE_VAE = replace(
     SIVAE,

@@ -205,6 +205,12 @@ class SIVAEForConditionalGeneration(VariationalModel):
         with evaluating(self):
             return likeliest_templates(self.sentence_decoder.read(words).marks, words)
 
+    def resolve_generation(self, config: GenerationConfig | None, given: dict[str, Any]) -> Any:
+        """A call that asks for sampling sets aside the saved beam width."""
+        if given.get("do_sample") and given.get("num_beams") is None and config is None:
+            given = given | {"num_beams": 1}
+        return super().resolve_generation(config, given)
+
     def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
         """With `storage: float16` the file has 16-bit weights, which load as 32-bit ones."""
         if self.config.storage == "float16":
