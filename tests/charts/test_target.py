@@ -110,6 +110,24 @@ def test_huge_scores_stay_finite_and_close_to_float64(backend, seed):
     assert torch.autograd.grad(found.sum(), single.weights)[0].isfinite().all()
 
 
+@pytest.mark.parametrize("with_phrase", [False, True])
+def test_a_long_improbable_target_is_exact_without_logarithms(with_phrase, monkeypatch):
+    grammar = random_grammar(0)
+    table = emissions(grammar, 0)
+    weights = grammar.normalised().weights - 4.0  # Each rule loses mass, so the chart sinks.
+    inputs = weights.requires_grad_(), table.requires_grad_()
+    grammar = replace(grammar, weights=weights)
+    words, layout = problem(grammar, table, [[3, 4]], [[n * n % 3 for n in range(100)]])
+    if with_phrase:
+        layout = layout._replace(phrases=np.array([[1, 5, 8, 1]]))
+    monkeypatch.delattr(target.logarithmic, "fill")
+    found, wanted = (target.inside(grammar, words, layout, path) for path in ("compiled", "torch"))
+    assert -np.inf < wanted.min() <= wanted.max() < -800
+    torch.testing.assert_close(found, wanted)
+    gradients = (torch.autograd.grad(x.sum(), inputs, retain_graph=True) for x in (found, wanted))
+    torch.testing.assert_close(*gradients)
+
+
 @backends
 def test_an_impossible_target_scores_minus_infinity_and_gives_no_gradient(backend):
     grammar = random_grammar(0)

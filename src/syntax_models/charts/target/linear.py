@@ -17,6 +17,9 @@ from syntax_models.charts.simd import add_matmul, add_rowwise_product, padded
 from syntax_models.charts.target.grammar import UNARY
 from syntax_models.charts.target.layout import Layout, first_span
 
+# At every so many widths, a chart whose values have all sunk below FAINT is scaled back up.
+LIFT_EVERY, FAINT = 32, 1e-40
+
 
 class Blocks(NamedTuple):
     """The weights from nonterminals to one kind of child, zero-padded for the vector kernels."""
@@ -117,10 +120,47 @@ def _seed(item: int, layout: Layout, words: np.ndarray, chart: Chart) -> float:
     return scale
 
 
+@kernel
+def _lift(length: int, width: int, chart: Chart) -> float:
+    """Multiply each word by the gain that brings this width's largest value to 1, and so each
+    span by that gain to the power of its width. The log of the whole target's gain is returned."""
+    peak = chart.spans[:, first_span(length, width) : first_span(length, width + 1)].max()
+    if not 0.0 < peak < FAINT:
+        return 0.0
+    log_gain = -np.log(peak) / width
+    chart.words[:] *= np.exp(log_gain)
+    for size in range(1, length + 1):
+        low, high = first_span(length, size), first_span(length, size + 1)
+        if size <= width or chart.spans[:, low:high].any():  # Wider spans hold only phrases.
+            chart.spans[:, low:high] *= np.exp(size * log_gain)
+            for member in np.flatnonzero(chart.needed):
+                chart.factors[member, :, low:high] *= np.exp(size * log_gain)
+    return length * log_gain
+
+
+@kernel
+def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: Chart) -> float:
+    """Fill the seeded chart, and return the log of the gain that its last span has had."""
+    length, log_gain = layout.lengths[item], 0.0
+    for done in range(0, length, LIFT_EVERY):
+        if done:
+            log_gain += _lift(length, done, chart)
+        _fill_widths(item, layout, to_spans, to_words, chart, done, min(done + LIFT_EVERY, length))
+    return log_gain
+
+
 @inner_loop
-def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: Chart) -> None:
+def _fill_widths(
+    item: int,
+    layout: Layout,
+    to_spans: Blocks,
+    to_words: Blocks,
+    chart: Chart,
+    done: int,
+    widest: int,
+) -> None:
     length, base = layout.lengths[item], layout.member_start[item]
-    for width in range(1, length + 1):
+    for width in range(done + 1, widest + 1):
         low, high = first_span(length, width), first_span(length, width + 1)
         for member in range(len(chart.spans)):
             uses = range(layout.use_start[base + member], layout.use_start[base + member + 1])
@@ -207,7 +247,7 @@ def inside(
         needed = _needed(item, layout, every_root)
         chart = _empty_chart(layout.lengths[item], needed, layout.terms, to_words)
         scale = _seed(item, layout, words, chart)
-        _fill(item, layout, to_spans, to_words, chart)
+        scale -= _fill(item, layout, to_spans, to_words, chart)
         for root in range(layout.root_start[item], layout.root_start[item + 1]):
             values[root] = chart.spans[layout.root[root] - layout.member_start[item], -1, 0]
             scales[root] = scale
