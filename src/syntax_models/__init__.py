@@ -3,7 +3,7 @@
 Importing the package registers its models with the Auto classes and its tasks with `pipeline`.
 """
 
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, PreTrainedConfig
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from syntax_models.errors import InputError
@@ -58,7 +58,7 @@ __all__ = [
     "train",
 ]
 
-for _config, _model, _tokenizer in [
+_FAMILIES: list[tuple[type[PreTrainedConfig], type, type]] = [
     (QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer),
     (LSTMSeq2SeqConfig, LSTMSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
     (TransformerSeq2SeqConfig, TransformerSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
@@ -66,7 +66,8 @@ for _config, _model, _tokenizer in [
     (SentenceVAEConfig, SentenceVAE, SentenceTokenizer),
     (LSTMLanguageModelConfig, LSTMLanguageModel, SentenceTokenizer),
     (KneserNeyConfig, KneserNeyModel, SentenceTokenizer),
-]:
+]
+for _config, _model, _tokenizer in _FAMILIES:
     AutoConfig.register(_config.model_type, _config)
     AutoModelForSeq2SeqLM.register(_config, _model)
     AutoTokenizer.register(_config, tokenizer_class=_tokenizer)
