@@ -1,6 +1,6 @@
 """The runs and tables of docs/generalisation.md.
 
-python -m experiments.scan --data-dir DATA [seeds languages options baselines paper]
+python -m experiments.scan --data-dir DATA [seeds languages options penalty baselines paper]
 """
 
 import json
@@ -33,7 +33,7 @@ OPTIONS: dict[str, dict[str, Any]] = {
     "lexicon_prior": {"model.lexicon_prior": False},
     "short_first": {"short_first": 0},
 }
-OPTION_SPLITS = ["scan-jump", "scan-around-right", "scan-length", "scan-mcd2"]
+OPTION_SPLITS = [*SPLITS[1:4], "scan-mcd2", "drawing", "arithmetic"]
 OPTION_TEST_LINES = 500
 
 
@@ -87,6 +87,19 @@ def options(study: Study) -> Rows:
         yield [title, *(f"{score:.1f}" for score in scores)]
 
 
+def penalty(study: Study) -> Rows:
+    """The one option that `options` shows no use for."""
+    name = "scan-mcd1"
+    file = _pair_file(study, name, "test", OPTION_TEST_LINES)
+    settings = {"data.name": name, "data.test_file": file} | OPTIONS["syntax_penalty"]
+    folders = [
+        study.run("qcfg/compositional", f"-{name}-no-penalty-{seed}", seed=seed, **settings)
+        for seed in SEEDS
+    ]
+    yield ["Without syntax_penalty", *(f"Seed {seed}" for seed in SEEDS)]
+    yield [name, *(f"{_percent(folder):.1f}" for folder in folders)]
+
+
 def baselines(study: Study) -> Rows:
     yield ["Model", *SPLITS]
     for model in ("lstm", "transformer"):
@@ -113,4 +126,4 @@ def paper(study: Study) -> Rows:
 
 
 if __name__ == "__main__":
-    main(__doc__, Path("runs/scan"), [seeds, languages, options, baselines, paper])
+    main(__doc__, Path("runs/scan"), [seeds, languages, options, penalty, baselines, paper])
