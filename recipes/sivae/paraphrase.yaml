@@ -45,10 +45,11 @@ model:
     wear/wore/worn win/won write/wrote/written
 generation:
   num_beams: 16
-  meaning_weight: 1
+  meaning_weight: 2
   order_weight: 2.5
-  fit_weight: 2
-  fluency_weight: 1
+  fit_weight: 4
+  fluency_weight: 0.25  # More rewards dropping rare words.
+  good_score: -1.4
 batch_size: 64
 group_by_length: true
 learning_rate: 0.004

@@ -21,8 +21,8 @@ def format_metric(name: str, value: float | None) -> str:
     """None is how the JSON files spell a number that is not finite."""
     if value is None:
         return "not finite"
-    if name in COUNTS:
-        return f"{value:,}"
+    if name in COUNTS or name.endswith(("words", "units")):
+        return f"{value:,.0f}"
     return {"exact_match": "{:.2%}", "bleu": "{:.1f}"}.get(name, "{:.3f}").format(value)
 
 
