@@ -103,3 +103,9 @@ def test_interpolation_and_samples(para):
     path = texts(para.interpolate(*ends, steps=3))
     assert (path[0], path[-1]) == ends and path[1] not in ends
     assert all(texts(para.sample(3)))
+
+
+def test_samples_are_drawn_unless_a_search_is_asked_for(para):
+    drawn = para.sample(8)
+    assert drawn == para.sample(8, do_sample=True)
+    assert len(set(texts(drawn))) > len(set(texts(para.sample(8, num_beams=4))))

@@ -1,6 +1,7 @@
 import contextlib
 import io
 import json
+import re
 import shutil
 from dataclasses import replace
 from pathlib import Path
@@ -60,6 +61,17 @@ def test_a_shipped_model_gives_its_card_s_examples(folder):
     for example in ModelCard.load(folder / "README.md").data.get("widget", []):
         [result] = pipeline("transduction", model=str(folder))(example["text"])
         assert result["generated_text"] == example["output"]["text"]
+
+
+@pytest.mark.filterwarnings("ignore:.*may not suit")
+def test_the_shipped_paraphraser_gives_its_card_s_outputs():
+    folder = MODEL_CARDS / "sivae-paraphrase"
+    text = ModelCard.load(folder / "README.md").text
+    rows = re.findall(r"^\| (.*) \| `(.*)` \| (.*) \|$", text, re.MULTILINE)
+    para = pipeline("paraphrase", model=str(folder))
+    assert len(rows) == 20
+    for source, template, output in rows:
+        assert para(source, template)[0]["generated_text"] == output
 
 
 def test_users_text_stays_text(tmp_path):

@@ -165,6 +165,10 @@ class SIVAEForConditionalGeneration(VariationalModel):
 
     def sample(self, count: int, **given: Any) -> SentenceOutput:
         """Sentences and their trees from the prior."""
+        searches = ("do_sample", "num_beams", "generation_config")
+        if self.config.bag and all(given.get(name) is None for name in searches):
+            # The latents of such a model carry nothing, so a search would find one sentence.
+            given |= {"do_sample": True}
         writer = Writer(self, *self.numbered_rows(count, given))
         temperature = writer.settings.prior_temperature
         with evaluating(self):
