@@ -2,7 +2,6 @@ import json
 
 import pytest
 
-from syntax_models.cli.evaluate import EVALUATORS
 from tests.pipelines.scripted import scripted
 
 DATA = "kind\tsource\ttarget\n[b]\ta\tX\n\nother\tb\tX\n[b]\ta\tY\n"
@@ -13,7 +12,6 @@ def evaluate(cli, tmp_path, monkeypatch):
     """Runs `evaluate` beside `data.tsv`, with a model whose scores are known."""
     loaded = scripted({("a", "X"): 1, ("a", "Y"): 0.25, ("b", "Y"): 1})
     monkeypatch.setattr("syntax_models.cli.evaluate.load_model", lambda _: loaded)
-    monkeypatch.setitem(EVALUATORS, "scripted", EVALUATORS["qcfg"])
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data.tsv").write_text(DATA)
     return lambda *arguments, data="data.tsv": cli("evaluate", "model", "--data", data, *arguments)

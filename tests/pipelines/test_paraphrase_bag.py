@@ -1,9 +1,12 @@
+import gzip
 import warnings
 
 import pytest
 from transformers import pipeline
 
 from syntax_models import InputError
+from syntax_models.data.raw_text import tokenize
+from syntax_models.pipelines.paraphrase_flaws import flaw
 from tests.bag_paraphraser import FRONTED, PLAIN, QUESTION, bag_paraphraser
 from tests.toy_paraphraser import toy_paraphraser
 
@@ -74,6 +77,70 @@ def test_a_low_score_or_an_unchanged_sentence_is_doubtful(para):
 def test_a_name_that_is_also_a_word_keeps_its_form(para):
     [result] = para("Ann visited Called yesterday.", QUESTION)
     assert result["generated_text"] == "Did Ann visit Called yesterday?"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("Ann visited São Paulo yesterday.", "Did Ann visit São Paulo yesterday?"),
+        ("Ann visited Joe (the Sue) yesterday.", "Did Ann visit Joe (the Sue) yesterday?"),
+        ('Ann visited "Joe, today" yesterday.', 'Did Ann visit "Joe, today" yesterday?'),
+        ("Ann visited 20 000 yesterday.", "Did Ann visit 20 000 yesterday?"),
+        ("Ann visited VISIT yesterday.", "Did Ann visit VISIT yesterday?"),
+    ],
+)
+def test_a_phrase_is_kept_whole(para, source, expected):
+    assert texts(para(source, QUESTION)) == [expected]
+
+
+def test_a_sentence_with_no_final_mark_is_given_its_own(para):
+    assert texts(para("Tom called Mary today")) == ["Today, Tom called Mary."]
+    asked = para("Tom called Mary today.", "Did Ann visit Joe yesterday")
+    assert [result["template"] for result in asked] == [QUESTION]
+
+
+@pytest.mark.filterwarnings("ignore:.*no result")
+def test_two_sentences_get_a_warning(para):
+    with pytest.warns(UserWarning, match="input 1: give one sentence at a time"):
+        para("Tom called. Mary helped Ann.", FRONTED)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('Today, Tom called "Mary".', None),
+        ('Tom called "Mary today.', "is the sentence unchanged"),
+        ('Today, Tom called "Mary.', "has lost or moved a quote or a bracket"),
+        ('Today, Tom helped "Mary".', "has lost or added a content word"),
+    ],
+)
+def test_flaws(para, text, expected):
+    assert flaw(para.model, para.tokenizer, tokenize('Tom called "Mary" today.'), text) == expected
+
+
+def test_the_other_task_refuses_the_model(folder):
+    with pytest.raises(InputError, match="is not trained on pairs"):
+        pipeline("transduction", model=str(folder))
+
+
+@pytest.mark.parametrize("name", ["old.txt", "old.txt.gz"])
+def test_an_old_output_outlives_a_mistake(cli, folder, tmp_path, name):
+    path = tmp_path / name
+    path.write_text("precious")
+    command = "paraphrase", folder, "Tom called Mary today.", "--output", path
+    assert cli(*command, "--temperature", 0).status == 2
+    assert path.read_text() == "precious" and list(tmp_path.iterdir()) == [path]
+    assert cli(*command).status == 0
+    written = gzip.decompress(path.read_bytes()) if name.endswith("gz") else path.read_bytes()
+    assert written == b"Today, Tom called Mary.\n"
+
+
+@pytest.mark.parametrize("flags", [["--by", "x"], ["--max-words", 1], ["--extra-metrics"]])
+def test_evaluate_ignores_no_flag(cli, folder, tmp_path, flags):
+    path = tmp_path / "rows.tsv"
+    path.write_text(f"source\treference\ttemplate\nTom left.\tTom went.\t{PLAIN}\n")
+    status, _, err = cli("evaluate", folder, "--data", path, *flags)
+    assert status == 2 and f"{flags[0]} has no effect on paraphrase rows" in err
 
 
 def test_sampling_takes_the_place_of_the_saved_beam(para):

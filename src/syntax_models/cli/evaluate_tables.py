@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, nullcontext
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
 import typer
 
+from syntax_models.cli.evaluate_request import Request
 from syntax_models.cli.output import check_suffix, open_output, progress_bar, to_json
 from syntax_models.cli.report import describe_report
 from syntax_models.data import minimal_pairs, paraphrases
@@ -57,44 +57,25 @@ RatingSheet = Annotated[
 ]
 
 
-@dataclass(frozen=True, kw_only=True)
-class TableRequest:
-    data: Path
-    parser_model: Path | None
-    sample_size: int | None
-    fluency_judge: str | None
-    similarity_judge: str | None
-    rating_sheet: Path | None
-    probe: Path | None
-    latent_temperature: float | None
-    predictions: Path | None
-    batch_size: int
-    generation: dict[str, Any]
-    as_json: bool
-
-    def refuse(self, names: tuple[str, ...], data: str) -> None:
-        for name in names:
-            if getattr(self, name) is not None:
-                raise InputError(f"--{name.replace('_', '-')} has no effect on {data}")
+_FOR_PARAPHRASES = (
+    *("parser_model", "fluency_judge", "similarity_judge", "rating_sheet", "predictions"),
+    *("latent_temperature", "num_beams", "max_length"),
+)
 
 
-_FOR_PARAPHRASES = ("fluency_judge", "similarity_judge", "rating_sheet", "latent_temperature")
-
-
-def evaluate_table(model: Any, tokenizer: Any, request: TableRequest) -> str | None:
+def evaluate_table(model: Any, tokenizer: Any, request: Request) -> str | None:
     """The report to print, or None if the model or the data is of another kind."""
     if isinstance(model, SentenceModel) and not is_treebank(request.data):
         if has_any_column(request.data, minimal_pairs.COLUMNS):
-            request.refuse((*_FOR_PARAPHRASES, "predictions", "probe"), "minimal pairs")
+            request.allow("minimal pairs", "parser_model", "sample_size")
             return _on_minimal_pairs(model, tokenizer, request)
         if has_any_column(request.data, paraphrases.COLUMNS):
-            request.refuse(("sample_size", "probe"), "paraphrase rows")
+            request.allow("paraphrase rows", *_FOR_PARAPHRASES)
             return _on_paraphrases(model, tokenizer, request)
-    request.refuse((*_FOR_PARAPHRASES, "sample_size"), "this model and data")
     return None
 
 
-def _on_minimal_pairs(model: Any, tokenizer: Any, request: TableRequest) -> str:
+def _on_minimal_pairs(model: Any, tokenizer: Any, request: Request) -> str:
     with (
         Parser(request.parser_model) if reads_syntax(model) else nullcontext() as parser,
         progress_bar("Scoring minimal pairs") as progress,
@@ -111,7 +92,7 @@ def _on_minimal_pairs(model: Any, tokenizer: Any, request: TableRequest) -> str:
     return to_json(report) if request.as_json else "\n".join(describe_report(report))
 
 
-def _on_paraphrases(model: Any, tokenizer: Any, request: TableRequest) -> str:
+def _on_paraphrases(model: Any, tokenizer: Any, request: Request) -> str:
     check_paraphraser(model)
     rows = paraphrases.read_paraphrases(request.data)
     with ExitStack() as stack:
@@ -161,7 +142,7 @@ def _optional(load: Callable[[Any], Judge], given: Any, default: Any, measure: s
 
 
 def _write_outputs(
-    request: TableRequest, rows: list[paraphrases.ParaphraseRow], systems: dict[str, list[str]]
+    request: Request, rows: list[paraphrases.ParaphraseRow], systems: dict[str, list[str]]
 ) -> None:
     taken = [request.data]
     if request.predictions is not None:

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+from syntax_models.cli.evaluate_request import Request
 from syntax_models.cli.output import progress_bar
 from syntax_models.cli.report import Report
 from syntax_models.data.treebanks import TREEBANKS, Sentence, load_treebank, read_treebank
-from syntax_models.errors import InputError
 from syntax_models.evaluation.probe import probe_templates
 from syntax_models.evaluation.sentences import DEFAULT_SAMPLES, evaluate_sentences
 
@@ -18,13 +18,9 @@ Probe = Annotated[
 ]
 
 
-def evaluate_trees(model: Any, tokenizer: Any, request: Any) -> Report:
-    """`request` holds the command's options, of which only a few apply to trees."""
-    given = {**vars(request), **request.generation}
-    used = ("data", "data_dir", "probe", "batch_size", "generation", "num_samples", "seed")
-    for name, value in given.items():
-        if name not in used and value not in (None, False):
-            raise InputError(f"--{name.replace('_', '-')} has no effect on a treebank")
+def on_trees(model: Any, tokenizer: Any, request: Request) -> Report:
+    request.allow("a treebank", "probe", "num_samples")
+    given = request.generation
     sentences, seed = _read(request.data, request.data_dir), given.get("seed", 0)
     probed = {}
     if request.probe is not None:

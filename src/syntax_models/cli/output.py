@@ -1,7 +1,10 @@
 """Where the commands' results and progress go."""
 
+import gzip
 import json
 import math
+import os
+import shutil
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -30,11 +33,24 @@ def _finite(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def open_output(path: Path, inputs: Iterable[Path] = ()) -> TextIO:
-    """Open a file for results, unless that would destroy one of the command's inputs."""
+@contextmanager
+def open_output(path: Path, inputs: Iterable[Path] = ()) -> Iterator[TextIO]:
+    """A file for results. It is never an input, and takes an old file's place only on success."""
     if path.is_file() and any(path.samefile(other) for other in inputs):
         raise InputError(f"{path}: this is also an input. Write the results to another file.")
-    return path.open("w", encoding="utf-8", newline="")
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    # A link may be /dev/stdout, which has to be written in place.
+    replacing = path.is_file() and not path.is_symlink()
+    written = path.with_name(f"{path.name}.{os.getpid()}.part") if replacing else path
+    try:
+        with opener(written, "wt", encoding="utf-8", newline="") as stream:
+            yield stream
+        if replacing:
+            shutil.copymode(path, written)
+            written.replace(path)
+    finally:
+        if replacing:
+            written.unlink(missing_ok=True)
 
 
 def check_suffix(path: Path, table: Table) -> None:

@@ -14,6 +14,7 @@ from syntax_models.cli.tree_options import (
     Temperature,
     sentence_settings,
 )
+from syntax_models.data.columns import find_column
 from syntax_models.data.tables import Row
 from syntax_models.errors import InputError
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
@@ -53,7 +54,7 @@ def paraphrase(
     """Rewrite each sentence, in the syntax of a template if one is given."""
     rows = Rows(texts, input_file, source_column)
     if template_column is not None:
-        _check_column(rows, template_column, templates)
+        template_column = _template_column(rows, template_column, templates)
     network, tokenizer = load_model(model)
     check_paraphraser(network)
     reader = RequestReader(network, tokenizer)
@@ -89,14 +90,12 @@ def paraphrase(
     reader.warn()
 
 
-def _check_column(rows: Rows, column: str, templates: list[str] | None) -> None:
+def _template_column(rows: Rows, column: str, templates: list[str] | None) -> str:
     if templates:
         raise InputError("give either --template or --template-column")
     if rows.table is None:
         raise InputError("--template-column needs --input")
-    if column not in rows.table.columns:
-        found = ", ".join(rows.table.columns)
-        raise InputError(f"{rows.paths[0]}: has no column {column!r}. Found: {found}.")
+    return find_column(rows.table, "template", column)
 
 
 def _columns(results: int, doubts: bool) -> list[tuple[str, int, str]]:

@@ -102,9 +102,13 @@ def _table_writer(stream: TextIO, table: Table, columns: list[tuple[str, int, st
     if table.format == "lines":
         columns = [column for column in columns if column[2] == "generated_text"]
     writer = RowWriter(stream, table, [name for name, _, _ in columns])
-    return lambda row, results: writer.write(
-        row, [results[rank][key] if rank < len(results) else "" for _, rank, key in columns]
-    )
+
+    def cell(results: list[dict[str, Any]], rank: int, key: str) -> Any:
+        if rank < len(results):
+            return results[rank][key]
+        return "" if key == "generated_text" else None
+
+    return lambda row, results: writer.write(row, [cell(results, *each[1:]) for each in columns])
 
 
 @contextmanager

@@ -26,7 +26,9 @@ def choose_pair(table: Table, source_column: Column, target_column: Column) -> t
 
 
 def _choose(table: Table, asked: dict[str, Column]) -> list[str]:
-    chosen = {role: _find(table, role, name) for role, name in asked.items() if name is not None}
+    chosen = {
+        role: find_column(table, role, name) for role, name in asked.items() if name is not None
+    }
     for role in asked:
         if role not in chosen and (column := _by_role(table, role, list(chosen.values()))):
             chosen[role] = column
@@ -35,7 +37,7 @@ def _choose(table: Table, asked: dict[str, Column]) -> list[str]:
     return [chosen[role] for role in asked]
 
 
-def _find(table: Table, role: str, wanted: str | int) -> str:
+def find_column(table: Table, role: str, wanted: str | int) -> str:
     if isinstance(wanted, int) or wanted.isdecimal():
         if 1 <= int(wanted) <= len(table.columns):
             return table.columns[int(wanted) - 1]

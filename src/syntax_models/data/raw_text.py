@@ -1,7 +1,7 @@
 """Ordinary English text to Treebank tokens, and back."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -20,8 +20,19 @@ _BRACKETS = {
     "-RCB-": "}",
 }
 _BRACKET = re.compile("|".join(_BRACKETS), re.IGNORECASE)
-# Addresses, and names such as AT&T, are one word, though they hold marks that would split them.
-_ADDRESS = re.compile(r"(?<![^\s(\"])((?:https?://|www\.|[\w.+-]+@)[^\s()<>\"]*[\w/]|\w+&\w+)")
+PAIRED_MARKS = {"``": "''", "-LRB-": "-RRB-", "-LSB-": "-RSB-", "-LCB-": "-RCB-"}
+# Each of these is one word, though it holds marks that would split it.
+_ADDRESS = re.compile(
+    r"""(?<![^\s("])(?:
+        (?:https?://|www\.|[\w.+-]+@|[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/)
+        (?:[^\s()<>"]|\(\w+\))*(?:[\w/]|\(\w+\))
+        | \w+&\w+ | [^\W\d]\w*\#(?!\w) | [@\#][^\W\d]\w*  # AT&T, C#, @name and #tag
+    )""",
+    re.VERBOSE,
+)
+_LAST_INITIALS = re.compile(r"(?<!\S)((?:[^\W\d]\.)+[^\W\d]) \.(?!\S)")
+_ENDED = re.compile(r"(?:\w\.|[.?!]\")$")
+_BEFORE_A_CAPITAL = {"``", "`", ".", "?", "!", ":"}
 _OPENING_QUOTE = re.compile(r"(?<![^\s(\"])'(?!(?:s|m|d|ll|re|ve|em|til|\d0s)\b)(?=\w)", re.I)
 _NO_SPACE_BEFORE = re.compile(r"[.,;:!?%)\]}]+|''?|n't|'(?:s|m|d|ll|re|ve)", re.IGNORECASE)
 _NO_SPACE_AFTER = {"(", "[", "{", "``", "`", "$", "#"}
@@ -37,6 +48,7 @@ def tokenize(text: str) -> list[str]:
         stand_in += "0"
     text = _OPENING_QUOTE.sub("` ", _ADDRESS.sub(stand_in, text))
     split = " ".join(_treebank_tokenizer().tokenize(text))
+    split = _LAST_INITIALS.sub(r"\1. .", split)
     return escape_word(re.sub(stand_in, lambda _: next(addresses), split)).split()
 
 
@@ -52,11 +64,14 @@ def detokenize(words: Sequence[str]) -> str:
 
     nltk's detokenizer is not used: it misplaces spaces beside quotes and inner full stops.
     """
-    pieces, previous, quoted = [], "(", False
+    pieces: list[str] = []
+    previous, quoted = "(", False
     for word in words:
         word = _BRACKET.sub(lambda match: _BRACKETS[match[0].upper()], word)
         if word == '"':  # Some treebanks keep the plain mark.
             word, quoted = "''" if quoted else "``", not quoted
+        if word == "." and _ENDED.search("".join(pieces[-3:])):
+            continue  # As in `5 a.m.` and `"Go!"`, the sentence has its stop.
         joined = (
             previous in _NO_SPACE_AFTER
             or _NO_SPACE_BEFORE.fullmatch(word)
@@ -67,14 +82,25 @@ def detokenize(words: Sequence[str]) -> str:
     return "".join(pieces)
 
 
-def capitalize(words: Sequence[str], spellings: Mapping[str, str]) -> list[str]:
-    """Respell lower-case words by `spellings`, and start the sentence with a capital."""
-    words = [spellings.get(word, "I" if word == "i" else word) for word in words]
+def capitalize(words: Sequence[str]) -> list[str]:
+    """Start the sentence with a capital, and give `I` its own."""
+    words = ["I" if word == "i" else word for word in words]
     first = first_word(words)
     # `iPhone` and addresses keep their spelling.
     if first is not None and words[first].islower() and not _ADDRESS.match(words[first]):
         words[first] = words[first][0].upper() + words[first][1:]
     return words
+
+
+def starts_sentence(words: Sequence[str], place: int) -> bool:
+    """Whether a word here has a capital whatever it is."""
+    return place == first_word(words) or (place > 0 and words[place - 1] in _BEFORE_A_CAPITAL)
+
+
+def final_marks(words: Sequence[str]) -> Sequence[str]:
+    """The punctuation after the last word."""
+    after = first_word(words[::-1])
+    return words if after is None else words[len(words) - after :]
 
 
 def first_word(words: Sequence[str]) -> int | None:

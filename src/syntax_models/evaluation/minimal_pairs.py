@@ -21,7 +21,7 @@ TIE_NATS = 1e-4
 
 def sentence_words(text: str) -> Words:
     """A pair's sentence as treebanks have them, with a capital and a final stop."""
-    words = capitalize(tokenize(text), {})
+    words = capitalize(tokenize(text))
     return (*words, ".") if words and words[-1] not in (".", "?", "!", "''") else tuple(words)
 
 

@@ -17,8 +17,9 @@ from syntax_models.metrics import bleu
 from syntax_models.metrics.meaning import content_words, count_kept, keeps_negation
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
 from syntax_models.pipelines.paraphrase_batches import paraphrase_groups, runner
+from syntax_models.pipelines.paraphrase_flaws import is_unchanged
 from syntax_models.pipelines.paraphrase_syntax import reads_syntax
-from syntax_models.pipelines.paraphrase_text import Request, RequestReader, is_unchanged
+from syntax_models.pipelines.paraphrase_text import Request, RequestReader
 from syntax_models.trees.linear import template_of
 
 Figures = dict[str, float | None]

@@ -1,12 +1,13 @@
 """`auto`: the templates that suit a sentence are those in which the model rewrites it best."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from syntax_models.data.raw_text import tokenize
+from syntax_models.data.raw_text import final_marks, tokenize
+from syntax_models.pipelines.paraphrase_flaws import is_unchanged
+from syntax_models.pipelines.paraphrase_phrases import unbind
 from syntax_models.pipelines.paraphrase_syntax import own_template
 from syntax_models.pipelines.paraphrase_text import Request, Result, distinct
 from syntax_models.trees.linear import parse_syntax
@@ -30,28 +31,27 @@ _NARROW = {
 def rewrite_freely(
     model: Any, tokenizer: Any, rewrite: Rewrite, request: Request, generation: Mapping[str, Any]
 ) -> list[Result]:
-    """Results in templates other than the sentence's own, best first."""
+    """Results in templates other than the sentence's own, best first, and doubtful ones last."""
     own = own_template(model, tokenizer, request.words)
     known = map(parse_syntax, islice(tokenizer.templates, TRIED))
     tried = [replace(request, syntax=syntax) for syntax in known if syntax != own]
     if not tried:
         return []
-    scores = [
-        max((each["score"] for each in found if _is_rewrite(request, each)), default=-math.inf)
-        for found in rewrite(tried, {**generation, **_NARROW})
-    ]
-    suited = (place for place, score in enumerate(scores) if score > -math.inf)
-    best = sorted(suited, key=lambda place: -scores[place])[:SEARCHED]
+    narrow = zip(tried, rewrite(tried, {**generation, **_NARROW}), strict=True)
+    suited = [(each, found[0]) for each, found in narrow if found and _is_rewrite(each, found[0])]
+    best = [each for each, _ in sorted(suited, key=lambda pair: _rank(pair[1]))[:SEARCHED]]
     if not best:
         return []
-    results = rewrite([tried[place] for place in best], generation)
-    return distinct([each for found in results for each in found if _is_rewrite(request, each)])
+    results = [each for found in rewrite(best, generation) for each in found]
+    return sorted(distinct([each for each in results if _is_rewrite(request, each)]), key=_rank)
+
+
+def _rank(result: Result) -> tuple[bool, float]:
+    return result.get("doubtful", False), -result["score"]
 
 
 def _is_rewrite(request: Request, result: Result) -> bool:
-    """Not the source again, and with its last mark, so that a statement stays a statement."""
-    before = [word.lower() for word in request.words]
-    after = tokenize(result["generated_text"].lower())
-    if any(map(str.isalnum, before[-1])):
-        return before not in (after, after[:-1])
-    return before != after and (before[-1] == "?") == (after[-1:] == ["?"])
+    """Not the source again, and a question only if that was."""
+    before, text = unbind(request.words), result["generated_text"]
+    asks = ["?" in final_marks(words) for words in (before, tokenize(text))]
+    return asks[0] == asks[1] and not is_unchanged(before, text)

@@ -9,7 +9,6 @@ import torch
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentence_generation import MAX_COUNT, check_count, draws_and_ranks
 from syntax_models.models.common.sentence_model import VariationalModel
-from syntax_models.models.common.special_ids import UNK
 from syntax_models.pipelines.paraphrase_auto import Rewrite, rewrite_freely
 from syntax_models.pipelines.paraphrase_syntax import has_bag, own_template
 from syntax_models.pipelines.paraphrase_text import (
@@ -18,7 +17,6 @@ from syntax_models.pipelines.paraphrase_text import (
     Result,
     distinct,
     read_results,
-    unfamiliar_names,
 )
 
 Runner = Callable[[Sequence[Request]], list[list[Result]]]
@@ -96,11 +94,7 @@ def _count(model: Any, generation: Mapping[str, Any]) -> int:
 def encode(model: Any, tokenizer: Any, requests: Sequence[Request]) -> dict[str, torch.Tensor]:
     texts = [" ".join(request.words) for request in requests]
     trees = {"trees": [request.syntax for request in requests]} if requests[0].syntax else {}
-    batch = dict(tokenizer(texts, **trees, padding=True, return_tensors="pt"))
-    if has_bag(model):  # It copies an unknown word exactly, and so keeps "Bill" from "billed".
-        for row, request in enumerate(requests):
-            batch["input_ids"][row, unfamiliar_names(tokenizer, request.words)] = UNK
-    return batch
+    return dict(tokenizer(texts, **trees, padding=True, return_tensors="pt"))
 
 
 @torch.inference_mode()

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
-from syntax_models.data.raw_text import tokenize
+from syntax_models.data.raw_text import final_marks, first_word, tokenize
 from syntax_models.errors import InputError
+from syntax_models.pipelines.paraphrase_phrases import bind
 from syntax_models.trees.linear import CLOSE, format_symbols, parse_syntax, template_symbols
 
 AUTO = "auto"
@@ -25,6 +26,21 @@ def reads_templates(model: Any) -> bool:
 
 def has_bag(model: Any) -> bool:
     return getattr(model.config, "bag", False)
+
+
+def bag_words(model: Any, tokenizer: Any, words: list[str]) -> list[str]:
+    """A sentence as a model with a bag takes it: its phrases bound, and with a final mark.
+
+    Of a full stop and a question mark, it gets the one that the model's reader finds likelier.
+    """
+    if first_word(words) is None:
+        return words
+    bound = bind(model, tokenizer, words)
+    marks = [mark for mark in ".?" if not tokenizer.unknown_words(mark)]
+    if not marks or {".", "?", "!", "..."} & set(final_marks(bound)):
+        return bound
+    ids = tokenizer([" ".join([*bound, mark]) for mark in marks], return_tensors="pt")["input_ids"]
+    return [*bound, marks[int(model.read(ids.to(model.device)).fluency.argmax())]]
 
 
 def own_template(model: Any, tokenizer: Any, words: Sequence[str]) -> list[str]:
@@ -59,7 +75,7 @@ def read_syntax(model: Any, tokenizer: Any, text: Any) -> list[str]:
                 f"sivae/paraphrase trains, takes an example sentence or {AUTO}. "
                 + _suggest_templates(tokenizer, text)
             )
-        return own_template(model, tokenizer, tokenize(text))
+        return own_template(model, tokenizer, bag_words(model, tokenizer, tokenize(text)))
     try:
         symbols = parse_syntax(text)
     except InputError as error:

@@ -5,13 +5,22 @@ import warnings
 from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from textwrap import shorten
 from typing import Any
 
-from syntax_models.data.raw_text import capitalize, detokenize, first_word, tokenize
+from syntax_models.data.raw_text import (
+    capitalize,
+    detokenize,
+    starts_sentence,
+    tokenize,
+)
 from syntax_models.errors import InputError
+from syntax_models.pipelines.paraphrase_flaws import flaw
+from syntax_models.pipelines.paraphrase_phrases import unbind
 from syntax_models.pipelines.paraphrase_syntax import (
     AUTO,
+    bag_words,
     doubt_about,
     has_bag,
     read_syntax,
@@ -25,7 +34,6 @@ Result = dict[str, Any]
 FAR_LONGER = 4
 """Times the median training sentence. Anything past the longest one counts as far longer too."""
 _MOST_DOUBTS = 5
-_BEFORE_A_CAPITAL = {"``", "`", ".", "?", "!", ":"}
 
 
 @dataclass(frozen=True)
@@ -44,9 +52,7 @@ class RequestReader:
         self._model, self._tokenizer = model, tokenizer
         self._unknown = UnknownWords(tokenizer)
         self._doubts: dict[Sequence[str], str] = {}
-        self._long, self._first_long = 0, ""
-        self._refused, self._first_refused = 0, Request(())
-        self._doubted, self._first_doubted = 0, ""
+        self._noticed: dict[str, tuple[str, int]] = {}
 
     def syntax(self, text: Any, origin: str = "") -> Sequence[str] | None:
         """None for `auto`, which leaves the choice to the model."""
@@ -72,52 +78,59 @@ class RequestReader:
                 f"{origin}: the sentence has {len(words):,} words, over the limit of {limit:,} "
                 "(max_sentence_length). Give one sentence at a time."
             )
-        if 0 < min(tokenizer.longest_length, FAR_LONGER * tokenizer.typical_length) < len(words):
-            self._long += 1
-            self._first_long = self._first_long or f"{origin}: {len(words):,} tokens"
-        if not has_bag(self._model):  # A bag copies any word.
+        if has_bag(self._model):  # A bag copies any word.
+            words = bag_words(self._model, tokenizer, words)
+        else:
             self._unknown.add(" ".join(words))
+        if 0 < min(tokenizer.longest_length, FAR_LONGER * tokenizer.typical_length) < len(words):
+            self._notice(
+                "long",
+                f"{origin}: {len(words):,} tokens is far longer than the training sentences "
+                f"(median {tokenizer.typical_length}, longest {tokenizer.longest_length}), "
+                "so expect a poor result",
+            )
+        if any(self._ends_sentence(word) and after.istitle() for word, after in pairwise(words)):
+            self._notice(
+                "several", f"{origin}: give one sentence at a time, or expect a poor result"
+            )
         return words
 
     def refused(self, request: Request) -> None:
-        self._first_refused = self._first_refused if self._refused else request
-        self._refused += 1
+        text = _quoted(request)
+        if not has_bag(self._model):
+            cause = f"no output was found for {text}"
+        elif request.syntax is None:
+            cause = f"no result, as no other template suits {text} within max_length"
+        else:
+            template = format_symbols(request.syntax)
+            cause = f"no result, as the template {template} does not suit {text} within max_length"
+        self._notice("refused", f"{request.origin}: {cause}")
 
     def doubted(self, request: Request, result: Result) -> None:
-        if not self._doubted:
-            same = is_unchanged(request.words, result["generated_text"])
-            cause = "is the sentence unchanged" if same else f"scores only {result['score']:.1f}"
-            self._first_doubted = (
-                f"{request.origin}: the template {result['template']} may not suit "
-                f"{_quoted(request)}: a result {cause}"
-            )
-        self._doubted += 1
+        cause = flaw(self._model, self._tokenizer, request.words, result["generated_text"])
+        cause = cause or f"scores only {result['score']:.1f}"
+        template = f"the template {result['template']}" if request.syntax else "the best template"
+        self._notice(
+            "doubted",
+            f"{request.origin}: {template} may not suit {_quoted(request)}: a result {cause}",
+        )
 
     def warn(self) -> None:
         self._unknown.warn()
         for doubt in self._doubts.values():
             warnings.warn(doubt, stacklevel=3)
-        if self._long:
-            warnings.warn(
-                f"{self._first_long} is far longer than the training sentences (median "
-                f"{self._tokenizer.typical_length}, longest {self._tokenizer.longest_length}), "
-                f"so expect a poor result ({self._long:,} such in all)",
-                stacklevel=3,
-            )
-        if self._doubted:
-            warnings.warn(f"{self._first_doubted} ({self._doubted:,} such in all)", stacklevel=3)
-        if self._refused:
-            warnings.warn(f"{self._refusal()} ({self._refused:,} such in all)", stacklevel=3)
+        for first, count in self._noticed.values():
+            warnings.warn(f"{first} ({count:,} such in all)", stacklevel=3)
 
-    def _refusal(self) -> str:
-        request = self._first_refused
-        text = _quoted(request)
-        if not has_bag(self._model):
-            return f"{request.origin}: no output was found for {text}"
-        if request.syntax is None:
-            return f"{request.origin}: no result, as no other template suits {text}"
-        template = format_symbols(request.syntax)
-        return f"{request.origin}: no result, as the template {template} does not suit {text}"
+    def _notice(self, kind: str, message: str) -> None:
+        first, count = self._noticed.get(kind, (message, 0))
+        self._noticed[kind] = first, count + 1
+
+    def _ends_sentence(self, word: str) -> bool:
+        """An inner full stop stays on its word. Training had `Dr.` so, but not `left.`"""
+        unknown = self._tokenizer.unknown_words
+        stopped = word.endswith(".") and len(word) > 2 and unknown(word) and not unknown(word[:-1])
+        return word in ("?", "!") or bool(stopped)
 
 
 def read_results(
@@ -131,7 +144,8 @@ def read_results(
     for row, request in enumerate(requests):
         ids, source = generated["sequences"][row], " ".join(request.words)
         words = tokenizer.decode(ids, skip_special_tokens=True, source=source).split()
-        text = detokenize(capitalize(words, _spellings(tokenizer, request.words)))
+        spellings = _spellings(tokenizer, request.words)
+        text = detokenize(capitalize(unbind([spellings.get(word, word) for word in words])))
         tree = "" if trees is None else tokenizer.decode_tree(trees[row])
         syntax = request.syntax or (parse_syntax(tree) if tree else None)
         result: Result = {
@@ -140,7 +154,8 @@ def read_results(
             "score": float(generated["sequences_scores"][row]),
         }
         if (good := generated.get("good_score")) is not None:
-            result["doubtful"] = result["score"] < good or is_unchanged(request.words, text)
+            flawed = flaw(model, tokenizer, request.words, text) is not None
+            result["doubtful"] = flawed or result["score"] < good
         results.append(result | {"tree": tree} if tree and not reads_templates(model) else result)
     return results
 
@@ -154,29 +169,8 @@ def distinct(results: Sequence[Result]) -> list[Result]:
     return list(kept.values())
 
 
-def is_unchanged(source: Sequence[str], text: str) -> bool:
-    """Whether `text` is the source again, but for capitals and a full stop that it lacked."""
-    before, after = [word.lower() for word in source], tokenize(text.lower())
-    return after in (before, [*before, "."])
-
-
-def unfamiliar_names(tokenizer: Any, source: Sequence[str]) -> list[int]:
-    """The places of words whose capitals show a name, where training had an ordinary word."""
-    capitals = [p for p, word in enumerate(source) if word[0].isupper() and not _initial(source, p)]
-    if not any(word.islower() for word in source):  # A heading's capitals show nothing.
-        return []
-    folded = {place: "".join(tokenizer.words(source[place])) for place in capitals}
-    return [
-        p for p, word in folded.items() if word != source[p] and word not in tokenizer.spellings
-    ]
-
-
-def _initial(source: Sequence[str], place: int) -> bool:
-    return place == first_word(source) or (place > 0 and source[place - 1] in _BEFORE_A_CAPITAL)
-
-
 def _quoted(request: Request) -> str:
-    return repr(shorten(detokenize(request.words), 60, placeholder="..."))
+    return repr(shorten(detokenize(unbind(request.words)), 60, placeholder="..."))
 
 
 def _spellings(tokenizer: Any, source: Sequence[str]) -> Mapping[str, str]:
@@ -185,6 +179,8 @@ def _spellings(tokenizer: Any, source: Sequence[str]) -> Mapping[str, str]:
     for place, word in enumerate(source):
         if word.islower():
             own[word] = word
-        elif not (_initial(source, place) and word.istitle()) or tokenizer.unknown_words(word):
+        elif not (starts_sentence(source, place) and word.istitle()) or tokenizer.unknown_words(
+            word
+        ):
             own.setdefault(word.lower(), word)
     return ChainMap(own, tokenizer.spellings)

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from syntax_models.errors import InputError
+from syntax_models.models.common.sentence_model import SentenceModel
 from syntax_models.pipelines import batches
 from syntax_models.pipelines.base import BatchPipeline, is_many
 from syntax_models.pipelines.batches import Result
@@ -19,6 +20,14 @@ Texts = Text | Iterable[Text]
 
 class TransductionPipeline(BatchPipeline):
     """Turns source sentences into target sentences."""
+
+    def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        if isinstance(model, SentenceModel):
+            raise InputError(
+                f"a {model.config.model_type} model is not trained on pairs; "
+                'a VAE takes the task "paraphrase"'
+            )
+        super().__init__(model, *args, **kwargs)
 
     def __call__(  # type: ignore[override]
         self, inputs: Texts, *, batch_size: int | None = None, **generation: Any

@@ -103,7 +103,9 @@ def _eval_results(task: Task, recipe: Recipe, run: Results) -> list[EvalResult]:
                 metric_value=round(float(value), 6),
             )
             for name, value in (run[split] or {}).items()
-            if name not in COUNTS and value is not None and math.isfinite(value)
+            if name not in (*COUNTS, "words", "unknown_words")
+            and value is not None
+            and math.isfinite(value)
         ]
     return results
 

@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
 
-from syntax_models.models.common.lstm_layers import LSTM, Embedding, last_state
+from syntax_models.models.common.lstm_layers import LSTM, Embedding
 from syntax_models.models.common.sequences import Ids, lengths_of, with_end
 from syntax_models.models.common.special_ids import BOS, EOS, FIRST_WORD, PAD, UNK
 from syntax_models.models.sivae.bag import Bag, add_noise, hide_rare, number_unknown
@@ -100,8 +100,7 @@ class BagDecoder(nn.Module):
         root = self.slot_embedding(context.trees[:, :1]).chunk(4, 2)[3]
         ahead = functional.pad(as_next[:, 1:], (0, 0, 0, 1))
         ahead = ahead + as_later.sum(1, keepdim=True) - as_later.cumsum(1)
-        tree = last_state(context.tree_states, lengths_of(context.trees) + 1)
-        summary = self.summary(torch.cat([context.latent, tree], 1))[:, None]
+        summary = self.summary(context.summary())[:, None]
         vectors = self.vectors(bag.forms) + self.given_embedding(bag.given.long())
         return Memory(*bag, vectors, own + ahead + root + summary)
 

@@ -41,7 +41,7 @@ class SIVAEGenerationSettings(LatentGenerationSettings):
     min_score: float | None = None
     """These five are for a model with a bag; see `bag_search`."""
     good_score: float | None = None
-    """The pipeline marks a result as doubtful if it scores under this, or is its source again."""
+    """The pipeline marks a result as doubtful if it scores under this, or has a plain flaw."""
 
     def __post_init__(self) -> None:
         super().__post_init__()

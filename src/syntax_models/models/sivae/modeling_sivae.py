@@ -32,7 +32,7 @@ from syntax_models.models.sivae.brackets import check_balanced, templates_of
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings, Writer
 from syntax_models.models.sivae.sentence_decoder import SentenceContext, SentenceDecoder
-from syntax_models.models.sivae.template_reader import likeliest_templates
+from syntax_models.models.sivae.template_reader import Reading, likeliest_templates
 
 _TREES_AT_ONCE = 1000
 
@@ -203,11 +203,15 @@ class SIVAEForConditionalGeneration(VariationalModel):
 
     def read_templates(self, input_ids: Ids, attention_mask: Ids | None = None) -> Ids:
         """Each sentence's template, as the bag decoder's reader sees it."""
+        words = self.checked_words(input_ids, attention_mask)
+        return likeliest_templates(self.read(words).marks, words)
+
+    def read(self, words: Ids) -> Reading:
+        """What the bag decoder's reader makes of each sentence."""
         if not isinstance(self.sentence_decoder, BagDecoder):
             raise InputError("only a model with a bag can read a sentence's template")
-        words = self.checked_words(input_ids, attention_mask)
         with evaluating(self):
-            return likeliest_templates(self.sentence_decoder.read(words).marks, words)
+            return self.sentence_decoder.read(words)
 
     def resolve_generation(self, config: GenerationConfig | None, given: dict[str, Any]) -> Any:
         """A call that asks for sampling sets aside the saved beam width."""

@@ -22,6 +22,10 @@ class SentenceContext(NamedTuple):
     source: Ids | None
     """The words that were encoded; None for a latent that no one sentence gave."""
 
+    def summary(self) -> Float[Tensor, "rows context"]:
+        """z_x beside the tree decoder's last state."""
+        return torch.cat([self.latent, last_state(self.tree_states, lengths_of(self.trees) + 1)], 1)
+
 
 class SentenceDecoder(nn.Module):
     """The paper's decoder, which sees z_x and the tree decoder's last state at every step."""
@@ -37,10 +41,10 @@ class SentenceDecoder(nn.Module):
 
     def forward(self, ids: Ids, context: SentenceContext) -> Float[Tensor, " rows"]:
         """Each row's log-probability, end token included."""
-        return self.words(ids, _summary(context))[0]
+        return self.words(ids, context.summary())[0]
 
     def start(self, context: SentenceContext) -> DecoderState:
-        return self.words.start(_summary(context))
+        return self.words.start(context.summary())
 
     def step(
         self, previous: Int[Tensor, " rows"], state: DecoderState
@@ -52,8 +56,3 @@ class SentenceDecoder(nn.Module):
     ) -> tuple[Candidates, DecoderState]:
         """A short cut for `step`. A decoder that has none sets this to None."""
         return self.words.greedy_step(previous, state)
-
-
-def _summary(context: SentenceContext) -> Float[Tensor, "rows context"]:
-    tree = last_state(context.tree_states, lengths_of(context.trees) + 1)
-    return torch.cat([context.latent, tree], 1)
