@@ -4,7 +4,8 @@ data:
 model:
   type: lstm_seq2seq
   hidden_size: 256
-  dropout: 0.4
+  dropout: 0.5
+  label_smoothing: 0.1
 tokenizer:
   min_count: 2
 generation:
@@ -16,3 +17,4 @@ learning_rate: 0.002
 max_grad_norm: 5
 schedule: decay_second_half
 epochs: 25
+keep: last

@@ -3,8 +3,9 @@ data:
   name: styleptb-atp
 model:
   type: lstm_seq2seq
-  hidden_size: 256
-  dropout: 0.4
+  hidden_size: 128
+  dropout: 0.5
+  label_smoothing: 0.1
 tokenizer:
   joint: true
   min_count: 3
@@ -17,3 +18,4 @@ learning_rate: 0.002
 max_grad_norm: 5
 schedule: decay_second_half
 epochs: 30
+keep: last
