@@ -17,9 +17,11 @@ Model = tuple[str, str, dict[str, Any]]
 QCFG: Model = "QCFG", "qcfg/{}", {}
 LSTM: Model = "LSTM", "baselines/{}-lstm", {}
 TRANSFORMER: Model = "Transformer", "baselines/{}-transformer", {}
+# Without copying, a grammar needs the two options that the recipes for emphasis turn off.
+NO_COPYING = {"model.copy": False, "model.word_shortcut": True, "model.scaled_scores": True}
 STYLE_MODELS = [
     QCFG,
-    ("QCFG, no copying", "qcfg/{}", {"model.copy": False}),
+    ("QCFG, no copying", "qcfg/{}", NO_COPYING),
     ("LSTM, copying", "baselines/{}-copy-lstm", {}),
     LSTM,
     TRANSFORMER,
@@ -35,7 +37,7 @@ HEADER = ["Validation perplexity", "Test BLEU-4", "Mean", "95% interval, seed 1"
 
 def run(study: Study, name: str, model: Model, seed: int) -> Path:
     _, recipe, changes = model
-    suffix = "".join(f"-no-{key.removeprefix('model.')}" for key in changes)
+    suffix = "".join(f"-no-{key.removeprefix('model.')}" for key, on in changes.items() if not on)
     return study.run(recipe.format(name), f"{suffix}-{seed}", seed=seed, **changes)
 
 
@@ -83,17 +85,18 @@ def translation(study: Study) -> Rows:
         yield [model[0], *_cells(study, "en-fr", folders), right]
 
 
-def cogs(study: Study) -> Rows:
+def by_case(study: Study, folder: Path) -> dict:
     def measure(model: Any, tokenizer: Any) -> dict:
         results = evaluate_pairs(model, tokenizer, load_split("cogs", "gen", study.data_dir))
         return {**results.by_column("case"), "All cases": results.metrics}
 
+    return study.score(folder, "gen", measure) | {"In distribution": results_of(folder)["test"]}
+
+
+def cogs(study: Study) -> Rows:
     models = QCFG, LSTM, TRANSFORMER
     folders = [run(study, "cogs", model, SEEDS[0]) for model in models]
-    reports = [
-        study.score(folder, "gen", measure) | {"In distribution": results_of(folder)["test"]}
-        for folder in folders
-    ]
+    reports = [by_case(study, folder) for folder in folders]
     yield ["Case", *(title for title, *_ in models)]
     for case in reports[0]:
         yield [case, *(f"{100 * report[case]['exact_match']:.1f}" for report in reports)]

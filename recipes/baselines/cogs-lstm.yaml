@@ -12,4 +12,4 @@ group_by_length: true
 learning_rate: 0.002
 max_grad_norm: 5
 schedule: decay_second_half
-epochs: 8
+epochs: 5

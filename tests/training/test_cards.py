@@ -130,6 +130,9 @@ def test_the_card_command(cli, tmp_path):
     text = (out / "README.md").read_text()
     assert all(f"{run['test']['perplexity']:.3f}" in text for run in results)
     assert "No weights come with this card" in text
+    quoted = results[0]["outputs"][0]["source"]
+    assert cli("card", runs, "--output-dir", out, "--no-examples").status == 0
+    assert f"source: {quoted}" in text and "source: " not in (out / "README.md").read_text()
 
     assert cli("card", runs, "--output-dir", out, "--weights").status == 0
     weights = [folder / "model.safetensors" for folder in (out, runs / "seed-1")]

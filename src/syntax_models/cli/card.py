@@ -17,7 +17,8 @@ def card(
     weights: Annotated[
         bool, Option("--weights", help="Also copy the first run's model and tokenizer.")
     ] = False,
+    examples: Annotated[bool, Option(help="Show three outputs, which may quote the data.")] = True,
 ) -> None:
     """Write one model card for finished runs, with every seed's results."""
-    write_card_folder(runs, output_dir, weights)
+    write_card_folder(runs, output_dir, weights, examples)
     print(output_dir / CARD)

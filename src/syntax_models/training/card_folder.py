@@ -18,10 +18,14 @@ from syntax_models.training.run_folder import RUN, RunFolder, differences
 from syntax_models.training.seeds import run_folders
 
 
-def write_card_folder(runs: Sequence[Path], output_dir: Path, weights: bool) -> None:
+def write_card_folder(
+    runs: Sequence[Path], output_dir: Path, weights: bool, examples: bool = True
+) -> None:
     """Write the card of the first run, with every run's results, and perhaps its model."""
     folders = [folder for run in runs for folder in run_folders(run)]
     recipe, results = _read_runs(folders)
+    if not examples:
+        results[0]["outputs"] = []
     if (output_dir / RUN).exists():
         raise InputError(f"{output_dir}: holds a run; choose another --output-dir")
     if is_someone_elses(output_dir / CARD):
