@@ -11,8 +11,7 @@ from torch import Tensor
 from benchmarks.timing import seconds
 from syntax_models import QCFGConfig, QCFGForConditionalGeneration
 from syntax_models.charts import target
-from syntax_models.models.qcfg.forest import Forest
-from syntax_models.models.qcfg.sources import Source, tree_of
+from syntax_models.models.qcfg.forest import Forest, Source, tree_of
 
 BATCH = 16
 # Source words, nonterminal states, preterminal states, target words.

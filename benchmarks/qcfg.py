@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from benchmarks.timing import matmul_gflops, seconds
-from syntax_models.data.catalog import load_split
+from syntax_models.data.named import load_split
 from syntax_models.data.pairs import Pair
-from syntax_models.training.recipe_builder import load_recipe
-from syntax_models.training.registry import TASKS
+from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.step import TrainingStep
+from syntax_models.training.tasks.registry import TASKS
 
 
 class Trainee:

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from syntax_models.data.catalog import load_split
+from syntax_models.data.named import load_split
 
 # A recipe, copies of the data, copies of each target, and steps. The compositional grammar cannot
 # derive a target that is repeated ten times, so length is measured with the paper's.

@@ -11,9 +11,9 @@ from torch import nn
 from benchmarks.timing import seconds
 from syntax_models.data.treebanks import Sentence
 from syntax_models.training.batches import BatchPlan
-from syntax_models.training.recipe_builder import load_recipe
-from syntax_models.training.registry import TASKS
+from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.step import TrainingStep
+from syntax_models.training.tasks.registry import TASKS
 
 # Like the Tatoeba corpus: its vocabulary, a Zipf law, 9 words and 4 tree symbols a word.
 VOCABULARY, SENTENCES, LENGTHS = 10_700, 6400, range(4, 15)

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from experiments.runs import Rows, Study, main, results_of
-from syntax_models.data.catalog import load_split
+from syntax_models.data.named import load_split
 from syntax_models.evaluation.pairs import evaluate_pairs
 
 SEEDS = 1, 2, 3

@@ -13,8 +13,8 @@ from typing import Any
 
 from experiments.runs import Rows, Study, main
 from experiments.sivae import TEMPLATE_RUN
+from syntax_models.data.english.parser import Parser
 from syntax_models.data.paraphrases import ParaphraseRow, read_paraphrases
-from syntax_models.data.parser import Parser
 from syntax_models.evaluation import judges
 from syntax_models.evaluation.paraphrases import (
     Figures,

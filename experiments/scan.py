@@ -9,7 +9,7 @@ from statistics import median
 from typing import Any
 
 from experiments.runs import Rows, Study, main, results_of
-from syntax_models.data.catalog import load_split
+from syntax_models.data.named import load_split
 
 SPLITS = [f"scan-{name}" for name in ("simple", "jump", "around-right", "length", "mcd1", "mcd2")]
 SEEDS = range(1, 6)

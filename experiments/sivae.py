@@ -9,9 +9,9 @@ from typing import Any
 
 from experiments.runs import Rows, Study, main, results_of
 from syntax_models import SIVAETokenizer
-from syntax_models.data.catalog import SPLITS
+from syntax_models.data.english.parser import Parser
 from syntax_models.data.minimal_pairs import read_minimal_pairs
-from syntax_models.data.parser import Parser
+from syntax_models.data.named import SPLITS
 from syntax_models.data.treebanks import load_treebank
 from syntax_models.evaluation.minimal_pairs import evaluate_minimal_pairs
 from syntax_models.evaluation.probe import probe_templates

@@ -7,8 +7,8 @@ from itertools import product
 import torch
 
 from syntax_models.data.treebanks import Sentence
-from syntax_models.training.recipe_builder import load_recipe
-from syntax_models.training.registry import TASKS
+from syntax_models.training.recipe.builder import load_recipe
+from syntax_models.training.tasks.registry import TASKS
 from tests.sentence_models import KINDS
 
 PLAIN = "(S (NP) (VP) (.))"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from syntax_models.data.parser import MODEL_VARIABLE
+from syntax_models.data.english.parser import MODEL_VARIABLE
 
 # Each word is a child of S, tagged by its last letter. Some words make it fail as BLLIP can.
 SOURCE = """

@@ -4,8 +4,8 @@ import torch
 
 from syntax_models.data.treebanks import Sentence
 from syntax_models.evaluation.sentence_batches import collate_sentences
-from syntax_models.training.recipe_builder import load_recipe
-from syntax_models.training.registry import TASKS
+from syntax_models.training.recipe.builder import load_recipe
+from syntax_models.training.tasks.registry import TASKS
 
 TREES = [
     "(S (NP (DT the) (NN dog)) (VP (VBZ runs)) (. .))",

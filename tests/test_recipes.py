@@ -6,8 +6,8 @@ import pytest
 
 from syntax_models import train
 from syntax_models.pipelines.loading import load_model
-from syntax_models.training.recipe_builder import gather_settings
-from syntax_models.training.recipe_files import bundled_recipes
+from syntax_models.training.recipe.builder import gather_settings
+from syntax_models.training.recipe.files import bundled_recipes
 from tests.tiny import PAIRS, tiny_recipe
 
 

@@ -2,8 +2,8 @@
 
 from syntax_models.data.pairs import Pair
 from syntax_models.data.treebanks import Sentence
-from syntax_models.training.pair_task import PairTask
-from syntax_models.training.registry import TASKS
+from syntax_models.training.tasks.pairs import PairTask
+from syntax_models.training.tasks.registry import TASKS
 
 MODEL_TYPES = list(TASKS)
 NEURAL = [name for name in TASKS if name != "kneser_ney"]

@@ -20,7 +20,9 @@ def test_ctrl_c_is_quiet(cli, monkeypatch, command):
     def interrupt(_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(f"syntax_models.cli.{command}.load_model", interrupt)
+    monkeypatch.setattr(
+        f"syntax_models.cli.{command.replace('align', 'explain')}.load_model", interrupt
+    )
     assert cli(command, "model", "--data=x" if command == "evaluate" else "x") == (130, "", "")
 
 

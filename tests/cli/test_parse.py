@@ -5,8 +5,8 @@ from pathlib import Path
 import nltk.data
 import pytest
 
-from syntax_models.data.parser import MODEL_VARIABLE, Parser
-from syntax_models.data.raw_text import tokenize
+from syntax_models.data.english import tokenize
+from syntax_models.data.english.parser import MODEL_VARIABLE, Parser
 from syntax_models.errors import InputError
 from syntax_models.trees.linear import template_of
 from syntax_models.trees.penn import read_tree

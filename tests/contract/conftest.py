@@ -7,7 +7,7 @@ from typing import Any
 import pytest
 
 from syntax_models.pipelines.loading import load_model
-from syntax_models.training.registry import TASKS
+from syntax_models.training.tasks.registry import TASKS
 from tests.tiny import MODEL_TYPES, encoded_examples
 
 

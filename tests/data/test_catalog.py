@@ -3,8 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from syntax_models.data import scan
-from syntax_models.data.catalog import DATASETS, load_split
+from syntax_models.data.named import DATASETS, load_split, scan
 from syntax_models.errors import InputError
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"

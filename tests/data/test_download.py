@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from syntax_models.data import download
-from syntax_models.data.catalog import DATASETS, load_split
+from syntax_models.data import named as download
+from syntax_models.data.named import DATASETS, load_split
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 needs_files = pytest.mark.skipif(not SHARED.is_dir(), reason="needs ../shared/data")

@@ -1,6 +1,6 @@
 import pytest
 
-from syntax_models.data.raw_text import capitalize, detokenize, tokenize
+from syntax_models.data.english import capitalize, detokenize, tokenize
 
 
 @pytest.mark.parametrize(

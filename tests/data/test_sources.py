@@ -5,7 +5,7 @@ from transformers import DataCollatorForSeq2Seq
 
 from syntax_models import InputError, QCFGTokenizer, Seq2SeqTokenizer
 from syntax_models.data.sources import SourceFormat
-from syntax_models.models.qcfg.sources import tree_of
+from syntax_models.models.qcfg.forest import tree_of
 
 MARKED = SourceFormat(emphasis_separator=";")
 TREE = "(ROOT (S (NP (DT the) (NN dog)) (VP (VBD ran)) (. .)))"

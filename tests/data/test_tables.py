@@ -3,9 +3,9 @@ import tracemalloc
 
 import pytest
 
-from syntax_models.data.columns import choose_source
-from syntax_models.data.table_writer import RowWriter
 from syntax_models.data.tables import read_rows
+from syntax_models.data.tables.columns import choose_source
+from syntax_models.data.tables.writer import RowWriter
 
 
 def sentences(path, source_column=None):

@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 from syntax_models import InputError, KneserNeyConfig, KneserNeyModel, SentenceTokenizer
+from syntax_models.data.english.parser import Parser
 from syntax_models.data.minimal_pairs import MinimalPair, read_minimal_pairs, spread_sample
-from syntax_models.data.parser import Parser
 from syntax_models.evaluation import minimal_pairs
 from tests.mock_parser import mock_parser  # noqa: F401
 from tests.toy_paraphraser import toy_paraphraser

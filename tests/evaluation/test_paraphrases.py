@@ -9,12 +9,16 @@ import torch
 from tokenizers import Tokenizer, models, pre_tokenizers
 from transformers import BertConfig, BertModel, GPT2Config, GPT2LMHeadModel, PreTrainedTokenizerFast
 
+from syntax_models.data.english.meaning import content_words, count_kept, keeps_negation
+from syntax_models.data.english.parser import Parser
 from syntax_models.data.paraphrases import ParaphraseRow, read_paraphrases
-from syntax_models.data.parser import Parser
 from syntax_models.evaluation.judges import FluencyJudge, SimilarityJudge
-from syntax_models.evaluation.paraphrases import Judges, measure_paraphrases, yardsticks
-from syntax_models.evaluation.rating_sheet import write_rating_sheet
-from syntax_models.metrics.meaning import content_words, count_kept, keeps_negation
+from syntax_models.evaluation.paraphrases import (
+    Judges,
+    measure_paraphrases,
+    write_rating_sheet,
+    yardsticks,
+)
 from tests.mock_parser import mock_parser  # noqa: F401
 from tests.toy_paraphraser import FRONTED, save_toy_paraphraser
 

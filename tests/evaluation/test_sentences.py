@@ -4,9 +4,10 @@ import pytest
 import torch
 
 from syntax_models import InputError
-from syntax_models.evaluation import latent_use, probe
+from syntax_models.evaluation import probe
+from syntax_models.evaluation import sentences as latent_use
 from syntax_models.evaluation.sentences import evaluate_sentences, log_probabilities
-from syntax_models.models.common.latents import Gaussian, Latent
+from syntax_models.models.common.sentences.latents import Gaussian, Latent
 from syntax_models.models.sivae.sentence_decoder import SentenceContext
 from tests.sentence_models import KINDS, SENTENCES, tiny
 

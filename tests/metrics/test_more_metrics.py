@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from syntax_models import metrics
-from syntax_models.data.catalog import load_split
+from syntax_models.data.named import load_split
 from syntax_models.errors import InputError
 from syntax_models.evaluation.pairs import evaluate_pairs
-from syntax_models.metrics.rouge import longest_common_subsequence
-from syntax_models.models.common.tokenization_pairs import PairTokenizer
+from syntax_models.metrics import longest_common_subsequence
+from syntax_models.models.common.tokenization.pairs import PairTokenizer
 from tests.pipelines.scripted import scripted
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"

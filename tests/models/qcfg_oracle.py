@@ -4,7 +4,7 @@ import itertools
 
 import torch
 
-from syntax_models.models.common.special_ids import BOS, EOS, PAD, UNK
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD, UNK
 from tests.charts.oracle import dense_inside
 
 

@@ -5,7 +5,7 @@ from statistics import fmean
 
 import pytest
 
-from syntax_models.models.qcfg.consensus import agreement
+from syntax_models.models.qcfg.generation_qcfg import agreement
 
 
 def grams(words, order):

@@ -8,8 +8,8 @@ import torch
 from transformers import AutoModelForSeq2SeqLM
 
 from syntax_models import KneserNeyConfig, KneserNeyModel
-from syntax_models.models.baselines.ngram_tables import FALLBACK_DISCOUNTS, discounts
-from syntax_models.models.common.special_ids import BOS, EOS, FIRST_WORD, PAD, UNK
+from syntax_models.models.baselines.kneser_ney import FALLBACK_DISCOUNTS, discounts
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK
 
 A, B = FIRST_WORD, FIRST_WORD + 1
 VOCABULARY = 30

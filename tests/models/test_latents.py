@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.distributions import Normal, kl_divergence
 
-from syntax_models.models.common.latents import Gaussian, LatentHead, VonMisesFisher
+from syntax_models.models.common.sentences.latents import Gaussian, LatentHead, VonMisesFisher
 
 
 def sphere(*values):

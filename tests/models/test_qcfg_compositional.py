@@ -5,11 +5,10 @@ from functools import cache
 import pytest
 import torch
 
-from syntax_models.data.catalog import load_split
-from syntax_models.models.common.special_ids import UNK
+from syntax_models.data.named import load_split
+from syntax_models.models.common.tokenization.vocabulary import UNK
 from syntax_models.models.qcfg import compositional_rules as constants
-from syntax_models.models.qcfg.forest import Forest
-from syntax_models.models.qcfg.sources import Source, read_sources, read_targets
+from syntax_models.models.qcfg.forest import Forest, Source, read_sources, read_targets
 from tests.charts.test_source import all_trees
 from tests.models.qcfg_toys import COMPOSITIONAL, build, encode
 

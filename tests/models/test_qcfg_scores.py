@@ -6,9 +6,8 @@ import pytest
 import torch
 
 from syntax_models import InputError
-from syntax_models.models.qcfg.forest import Forest
-from syntax_models.models.qcfg.objective import parser_objective
-from syntax_models.models.qcfg.sources import read_sources, read_targets
+from syntax_models.models.qcfg.forest import Forest, read_sources, read_targets
+from syntax_models.models.qcfg.parsers import parser_objective
 from tests.charts.test_source import all_trees
 from tests.models import qcfg_oracle
 from tests.models.qcfg_toys import PAPER_VARIANTS, VARIANTS, build, encode, fit, gradients, over

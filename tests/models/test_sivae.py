@@ -5,11 +5,11 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, DataCollatorForSeq2Seq
 
 from syntax_models import InputError, SIVAEConfig, SIVAETokenizer
-from syntax_models.models.common.lstm_layers import SequenceEncoder
-from syntax_models.models.common.softmax import OutputLayer
-from syntax_models.models.common.special_ids import UNK
+from syntax_models.models.common.sentences.layers import SequenceEncoder
+from syntax_models.models.common.sentences.softmax import OutputLayer
+from syntax_models.models.common.tokenization.vocabulary import UNK
 from syntax_models.models.sivae.adversary import TemplateAdversary, template_keys
-from syntax_models.models.sivae.brackets import CLOSE_ID, templates_of
+from syntax_models.models.sivae.trees import CLOSE_ID, templates_of
 from syntax_models.trees.linear import template_of
 from tests.sentence_models import KINDS, SENTENCES, TREES, WITH_LATENTS, tiny
 

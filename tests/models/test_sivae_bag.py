@@ -7,13 +7,18 @@ import torch
 from safetensors.torch import load_file
 
 from syntax_models import InputError, SIVAEConfig, SIVAEForConditionalGeneration
-from syntax_models.models.sivae import bag_search
 from syntax_models.models.sivae.bag import add_noise
-from syntax_models.models.sivae.brackets import CLOSE_ID
-from syntax_models.models.sivae.lexicon import CONTENT, FUNCTION, KEPT, _closed_tags
-from syntax_models.models.sivae.slots import slot_labels, word_slots
-from syntax_models.models.sivae.template_reader import template_fit
-from syntax_models.models.sivae.word_families import contractions, verb_stems
+from syntax_models.models.sivae.bag import search as bag_search
+from syntax_models.models.sivae.bag.lexicon import (
+    CONTENT,
+    FUNCTION,
+    KEPT,
+    _closed_tags,
+    contractions,
+    verb_stems,
+)
+from syntax_models.models.sivae.bag.reader import slot_labels, template_fit, word_slots
+from syntax_models.models.sivae.trees import CLOSE_ID
 from tests.bag_paraphraser import FRONTED, PLAIN, untrained
 from tests.sentence_models import tiny
 

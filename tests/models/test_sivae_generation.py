@@ -6,7 +6,7 @@ import torch
 
 from syntax_models import InputError
 from syntax_models.data.treebanks import Sentence
-from syntax_models.models.sivae.brackets import check_balanced, depths, templates_of
+from syntax_models.models.sivae.trees import check_balanced, depths, templates_of
 from syntax_models.trees.linear import format_symbols, tree_symbols
 from tests.sentence_models import KINDS, SENTENCES, WITH_LATENTS, WITH_TREES, tiny
 

@@ -7,7 +7,7 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedConfig, PreTrainedModel
 from transformers.utils import ModelOutput
 
-from syntax_models.models.common.tokenization_pairs import PairTokenizer
+from syntax_models.models.common.tokenization.pairs import PairTokenizer
 
 
 class ScriptedConfig(PreTrainedConfig):

@@ -1,5 +1,5 @@
-from syntax_models.models.qcfg.derivation import Constituent, Derivation
-from syntax_models.pipelines.derivations import to_alignment
+from syntax_models.models.qcfg.target_grammar import Constituent, Derivation
+from syntax_models.pipelines.transduction import to_alignment
 
 
 def test_links_follow_source_nodes_from_post_order_to_pre_order():

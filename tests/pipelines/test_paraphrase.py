@@ -2,7 +2,7 @@ import pytest
 from transformers import pipeline
 
 from syntax_models import InputError, SentenceTokenizer, SentenceVAE, SentenceVAEConfig
-from syntax_models.pipelines.paraphrase_text import Request, read_results
+from syntax_models.pipelines.paraphrase.text import Request, read_results
 from tests.toy_paraphraser import FRONTED, PLAIN, save_toy_paraphraser
 
 

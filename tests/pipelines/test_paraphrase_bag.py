@@ -5,8 +5,8 @@ import pytest
 from transformers import pipeline
 
 from syntax_models import InputError
-from syntax_models.data.raw_text import tokenize
-from syntax_models.pipelines.paraphrase_flaws import flaw
+from syntax_models.data.english import tokenize
+from syntax_models.pipelines.paraphrase.flaws import flaw
 from tests.bag_paraphraser import FRONTED, PLAIN, QUESTION, bag_paraphraser
 from tests.toy_paraphraser import toy_paraphraser
 

@@ -8,14 +8,12 @@ from transformers.pipelines.pt_utils import KeyDataset
 
 from syntax_models import QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer
 from syntax_models.errors import InputError
-from syntax_models.models.common.tokenization_pairs import PairTokenizer
+from syntax_models.models.common.tokenization.pairs import PairTokenizer
+from syntax_models.pipelines.base import UnknownWordWarning
 from syntax_models.pipelines.transduction import TransductionPipeline
-from syntax_models.pipelines.unknown_words import UnknownWordWarning
 from tests.pipelines.scripted import scripted
 
-pytestmark = pytest.mark.filterwarnings(
-    "error::syntax_models.pipelines.unknown_words.UnknownWordWarning"
-)
+pytestmark = pytest.mark.filterwarnings("error::syntax_models.pipelines.base.UnknownWordWarning")
 
 SOURCES = ["a b c", "", "a", "a b"]
 BEST = [["Z"], [], ["X"], ["X Y"]]

@@ -11,8 +11,8 @@ from safetensors.torch import save_file
 
 from syntax_models.errors import InputError
 from syntax_models.training.loop import TrainingLoop
-from syntax_models.training.registry import TASKS
 from syntax_models.training.run import train
+from syntax_models.training.tasks.registry import TASKS
 from tests.training.toy import TOY_TASK, ToyModel
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from syntax_models.training.registry import TASKS
+from syntax_models.training.tasks.registry import TASKS
 from tests.training.toy import TOY_TASK, toy_recipe, write_pairs
 
 

@@ -3,9 +3,9 @@ import pytest
 from syntax_models.errors import InputError
 from syntax_models.training.batches import BatchPlan, shortest_first
 from syntax_models.training.loop import TrainingLoop
-from syntax_models.training.pair_task import PairTask
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.run import train
+from syntax_models.training.tasks.pairs import PairTask
 from tests.training.toy import ToyModel, assert_same_run, read_log, saved_weights
 
 

@@ -12,13 +12,13 @@ from huggingface_hub import ModelCard
 from markdown_it import MarkdownIt
 from transformers import pipeline
 
-from syntax_models.data.catalog import DATASETS
-from syntax_models.models.common.cards import warn_of_cautions
-from syntax_models.training.card_texts import UNDESCRIBED
-from syntax_models.training.recipe_builder import load_recipe
-from syntax_models.training.registry import TASKS
+from syntax_models.data.named import DATASETS
+from syntax_models.models.common.hub.cards import warn_of_cautions
+from syntax_models.training.cards import UNDESCRIBED
+from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.run import train
 from syntax_models.training.seeds import train_seeds
+from syntax_models.training.tasks.registry import TASKS
 from tests.tiny import MODEL_TYPES, tiny_recipe
 from tests.training.toy import write_pairs
 

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from syntax_models.cli.main import app
-from syntax_models.training.recipe_builder import load_recipe
-from syntax_models.training.recipe_files import bundled_recipes
+from syntax_models.training.recipe.builder import load_recipe
+from syntax_models.training.recipe.files import bundled_recipes
 from tests.training.toy import PAIRS
 
 

@@ -3,8 +3,8 @@ from xml.etree import ElementTree
 import pytest
 
 from syntax_models.errors import InputError
-from syntax_models.training.curves import draw_curves
 from syntax_models.training.run import train
+from syntax_models.training.runs.tracking import draw_curves
 from tests.training.toy import ToyModel, read_log
 
 
@@ -52,7 +52,9 @@ def test_a_resumed_run_shows_each_step_once(recipe, tmp_path, monkeypatch):
 
 
 def test_a_missing_tensorboard_is_noticed_before_training(recipe, tmp_path, monkeypatch):
-    monkeypatch.setattr("syntax_models.training.tracking.is_tensorboard_available", lambda: False)
+    monkeypatch.setattr(
+        "syntax_models.training.runs.tracking.is_tensorboard_available", lambda: False
+    )
     with pytest.raises(InputError, match=r"\[tensorboard\]"):
         train(recipe | {"log_with": "tensorboard"}, tmp_path / "run")
     assert not (tmp_path / "run").exists()

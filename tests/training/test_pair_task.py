@@ -5,10 +5,10 @@ import pytest
 from transformers import pipeline
 
 from syntax_models import InputError
-from syntax_models.data import scan
+from syntax_models.data.named import scan
 from syntax_models.data.pairs import Pair
-from syntax_models.training.recipe_builder import gather_settings, task_of
-from syntax_models.training.recipe_files import recipe_settings
+from syntax_models.training.recipe.builder import gather_settings, task_of
+from syntax_models.training.recipe.files import recipe_settings
 from syntax_models.training.run import choose_settings
 from syntax_models.training.splits import Splits
 

@@ -1,9 +1,9 @@
 import subprocess
 import sys
 
-from syntax_models.training.processes import peak_memory_mb
+from syntax_models.training.runs.processes import peak_memory_mb
 
-CHILD = "from syntax_models.training.processes import peak_memory_mb; print(peak_memory_mb())"
+CHILD = "from syntax_models.training.runs.processes import peak_memory_mb; print(peak_memory_mb())"
 
 
 def test_peak_memory_is_the_process_own_and_not_its_parents():

@@ -5,11 +5,10 @@ from typing import get_type_hints
 import pytest
 
 from syntax_models.errors import InputError
-from syntax_models.training.pair_task import PairDataSettings, PairTokenizerSettings
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.recipe_builder import load_recipe
-from syntax_models.training.recipe_files import bundled_recipes
-from syntax_models.training.settings import parse_assignment
+from syntax_models.training.recipe.builder import load_recipe
+from syntax_models.training.recipe.files import bundled_recipes, parse_assignment
+from syntax_models.training.tasks.pairs import PairDataSettings, PairTokenizerSettings
 
 TOY = "model:\n  type: toy\n"
 

@@ -6,8 +6,8 @@ from filelock import FileLock
 from tokenizers import Tokenizer
 
 from syntax_models.errors import InputError
-from syntax_models.training.pair_task import PairTask
 from syntax_models.training.run import train
+from syntax_models.training.tasks.pairs import PairTask
 from tests.training.toy import PAIRS, assert_same_run, read_log, write_pairs
 
 

@@ -3,7 +3,7 @@ from datasets import Dataset, DatasetDict
 
 from syntax_models.data.pairs import Pair
 from syntax_models.errors import InputError
-from syntax_models.training.recipe_builder import load_recipe
+from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.splits import hold_out, load_splits
 from tests.training.toy import PAIRS, TOY_TASK, write_pairs
 

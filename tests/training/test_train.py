@@ -5,8 +5,8 @@ import pytest
 from datasets import Dataset
 
 from syntax_models.errors import InputError
-from syntax_models.training.pair_task import PairTask
 from syntax_models.training.run import train
+from syntax_models.training.tasks.pairs import PairTask
 from tests.training.toy import (
     PAIRS,
     ToyModel,

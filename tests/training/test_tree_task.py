@@ -7,7 +7,7 @@ from datasets import Dataset
 
 from syntax_models import InputError, train
 from syntax_models.evaluation import probe
-from syntax_models.training.recipe_builder import load_recipe
+from syntax_models.training.recipe.builder import load_recipe
 from tests.sentence_models import KINDS, TREES
 
 SIZES = {f"model.{name}": size for name, size in KINDS["conditional"].items() if name != "type"}

@@ -10,9 +10,9 @@ from torch import nn
 
 from syntax_models.models.common.configuration import SyntaxConfig
 from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel
-from syntax_models.models.common.tokenization_pairs import PairTokenizer
-from syntax_models.training.choosers import PAIR_CHOOSERS
-from syntax_models.training.pair_task import PairTask
+from syntax_models.models.common.tokenization.pairs import PairTokenizer
+from syntax_models.training.recipe.choosers import PAIR_CHOOSERS
+from syntax_models.training.tasks.pairs import PairTask
 
 WORDS = "abcdef"
 PAIRS = [(f"{a} {b}", f"{a} {b}".upper()) for a in WORDS for b in WORDS]

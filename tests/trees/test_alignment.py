@@ -6,8 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from syntax_models.trees.alignment import Alignment
-from syntax_models.trees.glyphs import display_width
-from syntax_models.trees.spans import Node, SpanTree
+from syntax_models.trees.spans import Node, SpanTree, display_width
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -1,7 +1,6 @@
 import json
 
-from syntax_models.trees.alignment import Alignment
-from syntax_models.trees.rewrites import rewrites
+from syntax_models.trees.alignment import Alignment, rewrites
 from syntax_models.trees.spans import Node, SpanTree
 
 RIGHT_BRANCHING = [(0, 3), (0, 1), (1, 3), (1, 2), (2, 3)]

@@ -9,26 +9,24 @@ from syntax_models.cli import evaluate_tables as tables
 from syntax_models.cli.evaluate_pairs import on_pairs
 from syntax_models.cli.evaluate_request import Request
 from syntax_models.cli.evaluate_trees import Probe, on_trees
-from syntax_models.cli.model_options import (
+from syntax_models.cli.options import (
     BatchSize,
+    EmphasisColumn,
+    LatentTemperature,
     MaxLength,
     Model,
     NumBeams,
     NumSamples,
+    ParserModel,
     Seed,
-    generation_settings,
-)
-from syntax_models.cli.options import (
-    EmphasisColumn,
     SourceColumn,
     TargetColumn,
     TargetFile,
     TreeColumn,
+    generation_settings,
 )
-from syntax_models.cli.output import to_json
-from syntax_models.cli.report import describe_report
-from syntax_models.cli.tree_options import LatentTemperature, ParserModel
-from syntax_models.models.common.sentence_model import SentenceModel
+from syntax_models.cli.output import describe_report, to_json
+from syntax_models.models.common.sentences.modeling import SentenceModel
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
 from syntax_models.pipelines.loading import load_model
 

@@ -5,15 +5,14 @@ from contextlib import ExitStack
 from typing import Any
 
 from syntax_models.cli.evaluate_request import Request
-from syntax_models.cli.output import check_suffix, open_output, progress_bar
+from syntax_models.cli.output import Report, check_suffix, open_output, progress_bar
 from syntax_models.cli.pair_data import read_pair_data
-from syntax_models.cli.report import Report
 from syntax_models.data.pairs import Pair
 from syntax_models.errors import InputError
 from syntax_models.evaluation.pairs import category, check_pairs, evaluate_pairs
-from syntax_models.metrics.coco import check_installed
+from syntax_models.metrics import check_installed
+from syntax_models.pipelines.base import UnknownWords
 from syntax_models.pipelines.batches import count_words
-from syntax_models.pipelines.unknown_words import UnknownWords
 
 _FLAGS = (
     *("source_column", "target_column", "target_file", "emphasis_column", "tree_column"),

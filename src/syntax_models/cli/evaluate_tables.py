@@ -9,13 +9,18 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from syntax_models.cli.evaluate_request import Request
-from syntax_models.cli.output import check_suffix, open_output, progress_bar, to_json
-from syntax_models.cli.report import describe_report
+from syntax_models.cli.output import (
+    check_suffix,
+    describe_report,
+    open_output,
+    progress_bar,
+    to_json,
+)
 from syntax_models.data import minimal_pairs, paraphrases
-from syntax_models.data.named_columns import has_any_column
-from syntax_models.data.parser import Parser
-from syntax_models.data.table_writer import RowWriter
+from syntax_models.data.english.parser import Parser
 from syntax_models.data.tables import Table
+from syntax_models.data.tables.columns import has_any_column
+from syntax_models.data.tables.writer import RowWriter
 from syntax_models.data.treebanks import is_treebank
 from syntax_models.errors import InputError
 from syntax_models.evaluation import judges
@@ -26,12 +31,12 @@ from syntax_models.evaluation.paraphrases import (
     generate_paraphrases,
     is_guided,
     measure_paraphrases,
+    write_rating_sheet,
     yardsticks,
 )
-from syntax_models.evaluation.rating_sheet import write_rating_sheet
-from syntax_models.models.common.sentence_model import SentenceModel
-from syntax_models.pipelines.paraphrase_batches import check_paraphraser
-from syntax_models.pipelines.paraphrase_syntax import reads_syntax
+from syntax_models.models.common.sentences.modeling import SentenceModel
+from syntax_models.pipelines.paraphrase.batches import check_paraphraser
+from syntax_models.pipelines.paraphrase.syntax import reads_syntax
 
 Judge = TypeVar("Judge")
 

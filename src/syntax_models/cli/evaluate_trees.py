@@ -6,8 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from syntax_models.cli.evaluate_request import Request
-from syntax_models.cli.output import progress_bar
-from syntax_models.cli.report import Report
+from syntax_models.cli.output import Report, progress_bar
 from syntax_models.data.treebanks import TREEBANKS, Sentence, load_treebank, read_treebank
 from syntax_models.evaluation.probe import probe_templates
 from syntax_models.evaluation.sentences import DEFAULT_SAMPLES, evaluate_sentences

@@ -7,17 +7,17 @@ from typing import Annotated, Any
 
 import typer
 
-from syntax_models.cli.inspect_trees import describe_treebank
 from syntax_models.cli.options import SourceColumn, TargetColumn, TargetFile
-from syntax_models.data.delimited import SEPARATOR_NAMES
+from syntax_models.cli.output import to_json
 from syntax_models.data.pairs import read_pair_file
-from syntax_models.data.summary import summarize
-from syntax_models.data.treebanks import is_treebank
+from syntax_models.data.summary import summarize, summarize_treebank
+from syntax_models.data.tables.delimited import SEPARATOR_NAMES
+from syntax_models.data.treebanks import Treebank, is_treebank
 from syntax_models.errors import InputError
 from syntax_models.training.memory import plan_run
-from syntax_models.training.pair_task import PairTask
-from syntax_models.training.recipe_builder import build_recipe, gather_settings, task_of
-from syntax_models.training.settings import Setting, parse_assignment
+from syntax_models.training.recipe.builder import build_recipe, gather_settings, task_of
+from syntax_models.training.recipe.files import Setting, parse_assignment
+from syntax_models.training.tasks.pairs import PairTask
 
 DEFAULT_RECIPE = "qcfg/pairs"
 
@@ -105,3 +105,23 @@ def _describe(summary: dict[str, Any]) -> str:
     facts |= _describe_run(summary["run"])
     lines = [f"{name:<13}{value}" for name, value in facts.items()]
     return "\n".join([*lines, "", *(f"{a}  ->  {b}" for a, b in summary["preview"])])
+
+
+def describe_treebank(path: Path, as_json: bool) -> str:
+    summary = summarize_treebank(Treebank(path))
+    if as_json:
+        return to_json(summary)
+    examples, files, lengths = summary["examples"], summary["files"], summary["lengths"]
+    facts = {
+        "examples": f"{examples:,}",
+        "format": f"trees, {summary['encoding']}" + (f", {files:,} files" if files > 1 else ""),
+        "passed over": f"{summary['trees_without_words']:,} trees with no words",
+        "sentences": f"{lengths['min']} to {lengths['max']} words, mean {lengths['mean']}",
+        "vocabulary": f"{summary['vocabulary']:,} distinct words in lower case; "
+        f"{summary['words_seen_once']:,} seen once",
+        "labels": " ".join(summary["labels"]),
+        "templates": f"{summary['templates']:,} distinct",
+    }
+    lines = [f"{name:<13}{value}" for name, value in facts.items()]
+    lines += [f"{n / examples:>11.1%}  {name}" for name, n in summary["top_templates"].items()]
+    return "\n".join([*lines, "", *(tree for _, tree in summary["preview"])])

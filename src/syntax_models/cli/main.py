@@ -10,22 +10,15 @@ import typer
 from transformers.utils import logging as transformers_logging
 from typer.core import TyperGroup
 
-from syntax_models.cli.align import align
-from syntax_models.cli.card import card
-from syntax_models.cli.demo import demo
-from syntax_models.cli.download import download
 from syntax_models.cli.evaluate import evaluate
+from syntax_models.cli.explain import align, rules
 from syntax_models.cli.inspect import inspect
-from syntax_models.cli.interpolate import interpolate
 from syntax_models.cli.paraphrase import paraphrase
 from syntax_models.cli.parse import parse
 from syntax_models.cli.predict import predict
-from syntax_models.cli.push import push
-from syntax_models.cli.recipes import recipes
-from syntax_models.cli.rules import rules
-from syntax_models.cli.sample import sample
-from syntax_models.cli.templates import templates
-from syntax_models.cli.train import train
+from syntax_models.cli.publish import card, demo, push
+from syntax_models.cli.sentences import interpolate, sample, templates
+from syntax_models.cli.train import download, recipes, train
 from syntax_models.errors import InputError
 
 USER_MISTAKE = 2

@@ -1,4 +1,4 @@
-"""Where the commands' results and progress go."""
+"""Where the commands' results and progress go, and how figures are laid out."""
 
 import gzip
 import json
@@ -16,6 +16,7 @@ from rich.progress import Progress
 
 from syntax_models.data.tables import Table
 from syntax_models.errors import InputError
+from syntax_models.trees.spans import display_width, visible
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
 
@@ -68,3 +69,43 @@ def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
     with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
         task = bar.add_task(description, total=1)
         yield lambda fraction: bar.update(task, completed=fraction)
+
+
+Report = dict[str, Any]
+"""Figures by name. Under a key `by_...`, figures for each group; under `intervals` and
+`unchanged_source`, further values for some of the figures."""
+
+_BESIDE = {"intervals": "95% interval", "unchanged_source": "unchanged source"}
+
+
+def describe_report(report: Report) -> Iterator[str]:
+    beside = [name for name in _BESIDE if name in report]
+    groups = [name for name in report if name.startswith("by_")]
+    rows = [
+        [name, _number(value), *(_number(report[other].get(name)) for other in beside)]
+        for name, value in report.items()
+        if name not in (*beside, *groups)
+    ]
+    yield from _columns([["", "model", *map(_BESIDE.__getitem__, beside)]] * bool(beside) + rows)
+    for name in groups:
+        yield ""
+        figures = list(next(iter(report[name].values()), ()))
+        rows = [
+            [visible(group), *(_number(metrics[figure]) for figure in figures)]
+            for group, metrics in report[name].items()
+        ]
+        yield from _columns([[name, *figures], *rows])
+
+
+def _number(value: float | list[float] | None) -> str:
+    if isinstance(value, list):
+        return " to ".join(map(_number, value))
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.4f}"
+
+
+def _columns(rows: list[list[str]]) -> Iterator[str]:
+    """The first column flush left, and the numbers flush right."""
+    first, *widths = (max(map(display_width, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        numbers = (cell.rjust(width) for cell, width in zip(cells, widths, strict=True))
+        yield "  ".join([name + " " * (first - display_width(name)), *numbers]).rstrip()

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from syntax_models.data.catalog import DATASETS, load_split
+from syntax_models.data.named import DATASETS, load_split
 from syntax_models.data.pairs import Pair, PairFile, read_pair_file
-from syntax_models.data.table_writer import RowWriter
 from syntax_models.data.tables import Row
+from syntax_models.data.tables.writer import RowWriter
 from syntax_models.errors import InputError
 from syntax_models.evaluation.pairs import PairResults
 

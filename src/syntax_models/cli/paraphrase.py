@@ -4,23 +4,26 @@ from typing import Annotated
 
 import typer
 
-from syntax_models.cli.model_options import BatchSize, MaxLength, Model, Seed
-from syntax_models.cli.options import SourceColumn
-from syntax_models.cli.rows import Count, InputFile, OutputFile, Rows, Texts, counter
-from syntax_models.cli.tree_options import (
+from syntax_models.cli.options import (
+    BatchSize,
     JsonLines,
     LatentTemperature,
+    MaxLength,
+    Model,
     NumBeams,
+    Seed,
+    SourceColumn,
     Temperature,
     sentence_settings,
 )
-from syntax_models.data.columns import find_column
+from syntax_models.cli.rows import Count, InputFile, OutputFile, Rows, Texts, counter
 from syntax_models.data.tables import Row
+from syntax_models.data.tables.columns import find_column
 from syntax_models.errors import InputError
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
 from syntax_models.pipelines.loading import load_model
-from syntax_models.pipelines.paraphrase_batches import check_paraphraser, paraphrase_groups, runner
-from syntax_models.pipelines.paraphrase_text import Request, RequestReader
+from syntax_models.pipelines.paraphrase.batches import check_paraphraser, paraphrase_groups, runner
+from syntax_models.pipelines.paraphrase.text import Request, RequestReader
 
 
 def paraphrase(

@@ -9,12 +9,11 @@ from typing import Annotated
 
 import typer
 
-from syntax_models.cli.options import SourceColumn
+from syntax_models.cli.options import ParserModel, SourceColumn
 from syntax_models.cli.output import open_output
 from syntax_models.cli.rows import InputFile, Rows, Texts, counter
-from syntax_models.cli.tree_options import ParserModel
-from syntax_models.data.parser import ParseFailure, Parser
-from syntax_models.data.raw_text import tokenize
+from syntax_models.data.english import tokenize
+from syntax_models.data.english.parser import ParseFailure, Parser
 from syntax_models.data.treebanks import Treebank, is_treebank
 from syntax_models.errors import InputError
 

@@ -6,23 +6,26 @@ from typing import Annotated, Any
 
 import typer
 
-from syntax_models.cli.model_options import (
+from syntax_models.cli.options import (
     BatchSize,
+    Emphasis,
+    EmphasisColumn,
     MaxLength,
     Model,
     NumBeams,
     NumSamples,
     Seed,
+    SourceColumn,
+    TreeColumn,
     generation_settings,
 )
-from syntax_models.cli.options import Emphasis, EmphasisColumn, SourceColumn, TreeColumn
 from syntax_models.cli.rows import Count, InputFile, OutputFile, Rows, Texts
-from syntax_models.data.json_records import flatten
 from syntax_models.data.tables import Row, cell_text
+from syntax_models.data.tables.json_records import flatten
 from syntax_models.errors import InputError
+from syntax_models.pipelines.base import UnknownWords
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE, check_length, generate_batch
 from syntax_models.pipelines.loading import load_model
-from syntax_models.pipelines.unknown_words import UnknownWords
 
 
 def predict(

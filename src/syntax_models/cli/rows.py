@@ -12,9 +12,9 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
 from syntax_models.cli.output import check_suffix, open_output, to_json
-from syntax_models.data.columns import choose_source
-from syntax_models.data.table_writer import RowWriter
 from syntax_models.data.tables import Row, Table, read_rows
+from syntax_models.data.tables.columns import choose_source
+from syntax_models.data.tables.writer import RowWriter
 from syntax_models.errors import InputError
 
 STANDARD_INPUT = Path("/dev/stdin")

@@ -1,18 +1,26 @@
-"""`syntax-models train`: a recipe and data in, a model folder out."""
+"""`train`, with `recipes` and `download`, which list and fetch what it trains on."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
 from accelerate import PartialState
 from typer import Argument, Option
 
 from syntax_models.cli.options import SourceColumn, TargetColumn, TargetFile
+from syntax_models.data.named import DATASETS, download_dataset
+from syntax_models.data.text import read_lines
 from syntax_models.errors import InputError
 from syntax_models.training import run
-from syntax_models.training.progress import describe_metrics
+from syntax_models.training.recipe.files import (
+    Setting,
+    bundled_recipes,
+    find_recipe,
+    parse_assignment,
+    recipe_settings,
+)
+from syntax_models.training.runs.progress import describe_metrics, seed_table
 from syntax_models.training.seeds import seed_folder, train_seeds
-from syntax_models.training.settings import Setting, parse_assignment
-from syntax_models.training.spread import seed_table
 
 
 def train(
@@ -103,3 +111,39 @@ def _print_results(results: dict[str, Any], output_dir: Path) -> None:
             count = results["too_long"][split]
             left_out = f"; {count:,} more left out as too long" if count else ""
             print(f"{split.capitalize()}: {describe_metrics(results[split])}{left_out}")
+
+
+def recipes(
+    name: Annotated[str | None, Argument(help="Print this recipe, to read or to copy.")] = None,
+) -> None:
+    """List the bundled recipes, or print one."""
+    if name is not None:
+        for _, line in read_lines(find_recipe(name)):
+            print(line)
+        return
+    names = list(bundled_recipes())
+    width = max(map(len, names), default=0)
+    for recipe in names:
+        description = recipe_settings(recipe).get("description")
+        words = str(description.value).split() if description else []
+        print(f"{recipe:<{width}}  {' '.join(words)}".rstrip())
+
+
+def download(
+    name: Annotated[str | None, typer.Argument(help="A data set; leave out to list them.")] = None,
+    data_dir: Annotated[Path, typer.Option(help="The folder to give to `train`.")] = Path("data"),
+) -> None:
+    """Fetch a public data set of pairs, and check it."""
+    if name is None:
+        width = max(map(len, DATASETS))
+        for known, dataset in DATASETS.items():
+            if dataset.files:
+                print(f"{known:<{width}}  {dataset.title}. {dataset.credit}. {dataset.licence}")
+        return
+    for path, fetched in download_dataset(name, data_dir).items():
+        print(f"{'Fetched' if fetched else 'Already had'} {path}")
+    dataset = DATASETS[name]
+    print(f"{dataset.title} is by {dataset.credit}. Licence: {dataset.licence}.")
+    if dataset.caution:
+        print(dataset.caution)
+    print(f"Use it with --data-dir {data_dir}")

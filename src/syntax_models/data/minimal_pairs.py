@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from sys import intern
 from typing import NamedTuple
 
-from syntax_models.data.named_columns import read_named_columns
+from syntax_models.data.tables.columns import read_named_columns
 from syntax_models.data.text import FilePath
 
 COLUMNS = ("good", "bad")

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from syntax_models.data.named_columns import read_named_columns
-from syntax_models.data.raw_text import detokenize
+from syntax_models.data.english import detokenize
+from syntax_models.data.tables.columns import read_named_columns
 from syntax_models.data.text import FilePath
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError

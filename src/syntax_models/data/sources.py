@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from syntax_models.data.headers import name_key
 from syntax_models.data.pairs import Pair
+from syntax_models.data.tables.headers import name_key
 from syntax_models.errors import InputError
 from syntax_models.trees.penn import escape_word, read_tree
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import Path
 
-from syntax_models.data.catalog import SPLITS, NamedDataset
+from syntax_models.data.named import SPLITS, NamedDataset
 from syntax_models.data.text import FilePath, TextFile, suffix_of
 from syntax_models.errors import InputError
 from syntax_models.trees.penn import read_tree, read_trees

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from syntax_models.errors import InputError
-from syntax_models.trees.glyphs import visible
+from syntax_models.trees.spans import visible
 
 STYLE = """
 .answer table { width: 100%; border-collapse: collapse; }

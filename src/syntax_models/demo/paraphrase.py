@@ -7,8 +7,8 @@ import gradio as gr
 from syntax_models.demo.answers import ONE_AT_A_TIME, answering, note, table
 from syntax_models.errors import InputError
 from syntax_models.pipelines.paraphrase import ParaphrasePipeline
-from syntax_models.pipelines.paraphrase_syntax import reads_syntax
-from syntax_models.pipelines.paraphrase_text import Result
+from syntax_models.pipelines.paraphrase.syntax import reads_syntax
+from syntax_models.pipelines.paraphrase.text import Result
 
 OFFERED_TEMPLATES = 30
 MOST_OUTPUTS = 5

@@ -11,7 +11,7 @@ from syntax_models.demo.answers import STYLE
 from syntax_models.demo.paraphrase import paraphrase_page
 from syntax_models.demo.transduction import transduction_page
 from syntax_models.errors import InputError
-from syntax_models.models.common.sentence_model import SentenceModel
+from syntax_models.models.common.sentences.modeling import SentenceModel
 from syntax_models.pipelines.paraphrase import ParaphrasePipeline
 from syntax_models.pipelines.transduction import TransductionPipeline
 

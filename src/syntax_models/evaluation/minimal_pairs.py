@@ -6,13 +6,13 @@ from functools import cache
 from statistics import fmean
 from typing import Any
 
+from syntax_models.data.english import capitalize, tokenize
+from syntax_models.data.english.parser import Parser, Words
 from syntax_models.data.minimal_pairs import MinimalPair, spread_sample
-from syntax_models.data.parser import Parser, Words
-from syntax_models.data.raw_text import capitalize, tokenize
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
 from syntax_models.evaluation.sentences import log_probabilities
-from syntax_models.pipelines.paraphrase_syntax import reads_syntax
+from syntax_models.pipelines.paraphrase.syntax import reads_syntax
 
 DEFAULT_SAMPLE_SIZE = 10_000
 TIE_NATS = 1e-4

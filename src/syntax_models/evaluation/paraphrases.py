@@ -1,25 +1,28 @@
-"""Measures of paraphrases: syntax, meaning, fluency and BLEU. A refusal misses on every one."""
+"""Measures of paraphrases (a refusal misses on every one), and a blind sheet for rating them."""
 
+import csv
 import math
+import random
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median
-from typing import Any
+from typing import Any, TextIO
 
+from syntax_models.data.english import tokenize
+from syntax_models.data.english.meaning import content_words, count_kept, keeps_negation
+from syntax_models.data.english.parser import Parser
 from syntax_models.data.paraphrases import ParaphraseRow
-from syntax_models.data.parser import Parser
-from syntax_models.data.raw_text import tokenize
+from syntax_models.data.tables.delimited import FORMULA
 from syntax_models.errors import InputError
 from syntax_models.evaluation.judges import FluencyJudge, SimilarityJudge
 from syntax_models.metrics import bleu
-from syntax_models.metrics.meaning import content_words, count_kept, keeps_negation
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
-from syntax_models.pipelines.paraphrase_batches import paraphrase_groups, runner
-from syntax_models.pipelines.paraphrase_flaws import is_unchanged
-from syntax_models.pipelines.paraphrase_syntax import reads_syntax
-from syntax_models.pipelines.paraphrase_text import Request, RequestReader
+from syntax_models.pipelines.paraphrase.batches import paraphrase_groups, runner
+from syntax_models.pipelines.paraphrase.flaws import is_unchanged
+from syntax_models.pipelines.paraphrase.syntax import reads_syntax
+from syntax_models.pipelines.paraphrase.text import Request, RequestReader
 from syntax_models.trees.linear import template_of
 
 Figures = dict[str, float | None]
@@ -133,3 +136,36 @@ def _content_words_kept(
     wanted = [content_words(row.source_tree or trees[unparsed[row]] or "") for row in rows]
     total = sum(map(len, wanted))
     return sum(map(count_kept, wanted, outputs)) / total if total else None
+
+
+CRITERIA = ("relevance", "readability", "diversity")
+
+
+def write_rating_sheet(
+    sheet: TextIO,
+    key: TextIO,
+    rows: Sequence[ParaphraseRow],
+    systems: Mapping[str, Sequence[str]],
+    seed: int = 0,
+) -> None:
+    """Two CSV files. Refusals leave nothing to rate: they are in the key alone, with no item."""
+    items = [
+        (system, number, row.source, output)
+        for system, outputs in systems.items()
+        for number, (row, output) in enumerate(zip(rows, outputs, strict=True), 1)
+    ]
+    random.Random(seed).shuffle(items)
+    for stream in sheet, key:
+        stream.write("\ufeff")  # Excel reads UTF-8 only after this mark.
+    to_sheet, to_key = csv.writer(sheet), csv.writer(key)
+    to_sheet.writerow(["item", "source", "paraphrase", *CRITERIA])
+    to_key.writerow(["item", "system", "example"])
+    rated = [item for item in items if item[-1]]
+    for item, (system, number, source, output) in enumerate(rated, 1):
+        to_sheet.writerow([item, _text(source), _text(output), *[""] * len(CRITERIA)])
+        to_key.writerow([item, _text(system), number])
+    to_key.writerows(["", _text(system), n] for system, n, _, output in items if not output)
+
+
+def _text(cell: str) -> str:
+    return f"'{cell}" if FORMULA.match(cell) else cell

@@ -7,8 +7,8 @@ from typing import Any
 from syntax_models.data.pairs import Pair
 from syntax_models.errors import InputError
 from syntax_models.evaluation.pairs import evaluate_pairs
-from syntax_models.pipelines.derivations import align_batch
-from syntax_models.trees.rewrites import Rewrite, rewrites
+from syntax_models.pipelines.transduction import align_batch
+from syntax_models.trees.alignment import Rewrite, rewrites
 
 
 def count_rules(

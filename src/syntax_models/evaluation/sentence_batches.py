@@ -8,7 +8,7 @@ from torch import Tensor
 
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
-from syntax_models.models.common.special_ids import PAD
+from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.trees.linear import tree_symbols
 

@@ -6,7 +6,7 @@ docs/sivae.md defines each figure.
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,17 +15,16 @@ from torch import Tensor
 
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
-from syntax_models.evaluation import latent_use
 from syntax_models.evaluation.sentence_batches import (
     WORDS_AT_ONCE,
     check_lengths,
     encode_sentences,
     sorted_batches,
 )
-from syntax_models.models.common.latents import Latent
-from syntax_models.models.common.sentence_model import VariationalModel, evaluating
-from syntax_models.models.common.sequences import lengths_of
-from syntax_models.models.common.special_ids import UNK
+from syntax_models.models.common.sentences import lengths_of
+from syntax_models.models.common.sentences.latents import Latent
+from syntax_models.models.common.sentences.modeling import VariationalModel, evaluating
+from syntax_models.models.common.tokenization.vocabulary import UNK
 
 DEFAULT_SAMPLES = 32
 Progress = Callable[[float], None]
@@ -85,8 +84,8 @@ def evaluate_sentences(
     for name, latent in scores.latents.items():
         prefix = "" if name == "sentence" else f"{name}_"
         metrics[f"{name}_kl"] = means[f"{name}_kl"]
-        metrics[f"{prefix}mutual_information"] = latent_use.mutual_information(latent)
-        metrics[f"{prefix}active_units"] = latent_use.active_units(latent)
+        metrics[f"{prefix}mutual_information"] = mutual_information(latent)
+        metrics[f"{prefix}active_units"] = active_units(latent)
     return metrics | {name: int(scores.columns[name].sum()) for name in ("words", "unknown_words")}
 
 
@@ -129,7 +128,7 @@ def score_sentences(
     back = torch.tensor(order).argsort()
     return SentenceScores(
         {name: torch.cat(parts)[back] for name, parts in columns.items()},
-        {name: latent_use.joined(parts, back) for name, parts in latents.items()},
+        {name: joined(parts, back) for name, parts in latents.items()},
     )
 
 
@@ -155,4 +154,45 @@ def _bounds(
     weights = torch.cat(draws.pop("weights"), 1)
     values = {name: torch.cat(parts, 1).mean(1) for name, parts in draws.items()}
     values["importance_weighted_nll"] = math.log(weights.shape[1]) - weights.logsumexp(1)
-    return values, {name: latent_use.first_draw(z) for name, z in inference.latents.items()}
+    return values, {name: first_draw(z) for name, z in inference.latents.items()}
+
+
+# Burda et al. (2016): a unit is active if its posterior mean has more variance than this.
+ACTIVE_VARIANCE = 0.01
+# The estimate compares each sentence with every other, and cannot exceed the log of their number.
+MAX_COMPARED = 2000
+_ROWS_AT_ONCE = 50
+
+
+def first_draw(latent: Latent) -> Latent:
+    """Only the first sample of each row, with the sample axis gone."""
+    fields = {name: value[:, 0].clone() for name, value in _tensors(latent.posterior).items()}
+    return Latent(latent.value[:, 0].clone(), replace(latent.posterior, **fields), None)
+
+
+def joined(parts: Sequence[Latent], order: Tensor) -> Latent:
+    """The first draws of several batches, as one batch in the given order."""
+    columns = [_tensors(part.posterior) for part in parts]
+    fields = {name: torch.cat([column[name] for column in columns])[order] for name in columns[0]}
+    values = torch.cat([part.value for part in parts])[order]
+    return Latent(values, replace(parts[0].posterior, **fields), None)
+
+
+def active_units(latent: Latent) -> int:
+    return int((latent.posterior.mean.var(0, correction=0) > ACTIVE_VARIANCE).sum())
+
+
+def mutual_information(latent: Latent) -> float:
+    """The mean of log q(z | x) - log mean_x' q(z | x'), over one draw of z for each x."""
+    stride = math.ceil(len(latent.value) / MAX_COMPARED)
+    fields = {name: value[::stride] for name, value in _tensors(latent.posterior).items()}
+    posterior, values = replace(latent.posterior, **fields), latent.value[::stride]
+    pooled = [
+        posterior.log_density(part[:, None]).logsumexp(1) for part in values.split(_ROWS_AT_ONCE)
+    ]
+    ratios = posterior.log_density(values) - torch.cat(pooled)
+    return ratios.double().mean().item() + math.log(len(values))
+
+
+def _tensors(distribution: Any) -> dict[str, Tensor]:
+    return {name: value for name, value in vars(distribution).items() if torch.is_tensor(value)}

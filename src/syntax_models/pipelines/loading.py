@@ -11,7 +11,7 @@ from huggingface_hub.errors import RepositoryNotFoundError
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.checkpoint_checks import refusal
+from syntax_models.models.common.hub import refusal
 
 HUB_TIMEOUT_SECONDS = 5
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)

@@ -11,21 +11,20 @@ from accelerate import Accelerator
 
 from syntax_models.errors import InputError
 from syntax_models.training.batches import BatchPlan, process_share, seed_step, shortest_first
-from syntax_models.training.checkpoints import (
+from syntax_models.training.recipe import Recipe
+from syntax_models.training.runs import CHECKPOINT, CURVES, RunFolder
+from syntax_models.training.runs.checkpoints import (
     TrainingState,
     Weights,
     copy_weights,
     load_checkpoint,
     save_checkpoint,
 )
-from syntax_models.training.curves import draw_curves
-from syntax_models.training.processes import CostMeter, deferred_interrupt, on_main
-from syntax_models.training.progress import Reporter, describe_metrics
-from syntax_models.training.recipe import Recipe
-from syntax_models.training.run_folder import CHECKPOINT, CURVES, RunFolder
+from syntax_models.training.runs.processes import CostMeter, deferred_interrupt, on_main
+from syntax_models.training.runs.progress import Reporter, describe_metrics
+from syntax_models.training.runs.tracking import Tracker, draw_curves
 from syntax_models.training.step import TrainingStep, learning_rate_at
-from syntax_models.training.task import Metrics, Task
-from syntax_models.training.tracking import Tracker
+from syntax_models.training.tasks import Metrics, Task
 
 MAX_SKIPPED_IN_A_ROW = 20
 

@@ -10,9 +10,9 @@ from syntax_models.data.pairs import Pair
 from syntax_models.models.qcfg.generation_qcfg import QUERIES_AT_ONCE
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE, count_words
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.recipe_builder import build_recipe, task_of
+from syntax_models.training.recipe.builder import build_recipe, task_of
+from syntax_models.training.recipe.files import Settings
 from syntax_models.training.run import choose_settings
-from syntax_models.training.settings import Settings
 from syntax_models.training.splits import load_splits
 
 # The constants are fitted to measured runs on Linux; docs/data.md compares some.

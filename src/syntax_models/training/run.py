@@ -8,25 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.publishing import check_destination, publish
+from syntax_models.models.common.hub.publishing import check_destination, publish
 from syntax_models.training.batches import seed_step
-from syntax_models.training.card import build_card
+from syntax_models.training.cards.builder import build_card
 from syntax_models.training.loop import TrainingLoop
-from syntax_models.training.processes import on_main, peak_memory_mb
-from syntax_models.training.progress import Reporter
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.recipe_builder import (
+from syntax_models.training.recipe.builder import (
     RecipeSource,
     automatic_keys,
     build_recipe,
     gather_settings,
     task_of,
 )
-from syntax_models.training.run_folder import RunFolder
-from syntax_models.training.settings import Setting, Settings
+from syntax_models.training.recipe.files import Setting, Settings
+from syntax_models.training.runs import RunFolder
+from syntax_models.training.runs.processes import on_main, peak_memory_mb
+from syntax_models.training.runs.progress import Reporter
 from syntax_models.training.splits import Splits, load_splits
 from syntax_models.training.step import build_accelerator
-from syntax_models.training.task import Choice, Task
+from syntax_models.training.tasks import Choice, Task
 
 
 def train(

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from syntax_models.errors import InputError
-from syntax_models.training.progress import Reporter
-from syntax_models.training.recipe_builder import RecipeSource, build_recipe, gather_settings
+from syntax_models.training.recipe.builder import RecipeSource, build_recipe, gather_settings
+from syntax_models.training.recipe.files import Setting
 from syntax_models.training.run import run_recipe
-from syntax_models.training.run_folder import RUN
-from syntax_models.training.settings import Setting
+from syntax_models.training.runs import RUN
+from syntax_models.training.runs.progress import Reporter
 from syntax_models.training.step import build_accelerator
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from syntax_models.data.catalog import SPLITS
+from syntax_models.data.named import SPLITS
 from syntax_models.errors import InputError
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.task import Task
+from syntax_models.training.tasks import Task
 
 
 @dataclass

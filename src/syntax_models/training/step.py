@@ -11,8 +11,8 @@ import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from torch import Tensor
 
-from syntax_models.training.processes import keep_freed_memory
 from syntax_models.training.recipe import Recipe
+from syntax_models.training.runs.processes import keep_freed_memory
 
 
 @dataclass(frozen=True)

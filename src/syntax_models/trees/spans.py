@@ -1,5 +1,6 @@
-"""A tree as a flat list of spans, so that no depth needs recursion."""
+"""A tree as a flat list of spans, so that no depth needs recursion, and how its words are shown."""
 
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -58,3 +59,24 @@ class SpanTree:
             for node, children in zip(self.nodes, self.children, strict=True)
         ]
         return {"words": list(self.words), "nodes": nodes}
+
+
+# Invisible, but part of the spelling of Persian, Indic scripts and emoji.
+_JOINERS = "\u200c\u200d"
+
+
+def visible(text: str) -> str:
+    """Spell out control characters, which would command a terminal or break an XML document."""
+    return "".join(
+        character if character.isprintable() or character in _JOINERS else ascii(character)[1:-1]
+        for character in text
+    )
+
+
+def display_width(text: str) -> int:
+    """The columns that `text` takes in a monospaced font."""
+    return sum(
+        2 if unicodedata.east_asian_width(character) in "WF" else 1
+        for character in text
+        if unicodedata.category(character) not in ("Mn", "Me", "Cf")
+    )

@@ -9,8 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from itertools import accumulate
 from xml.sax.saxutils import escape
 
-from syntax_models.trees.glyphs import display_width, visible
-from syntax_models.trees.spans import SpanTree
+from syntax_models.trees.spans import SpanTree, display_width, visible
 
 FONT_SIZE = 14
 CHARACTER_WIDTH = 0.61 * FONT_SIZE

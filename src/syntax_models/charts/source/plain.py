@@ -6,7 +6,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 from torch.utils.checkpoint import checkpoint
 
-from syntax_models.charts.logspace import log_sum
+from syntax_models.charts.backend import log_sum
 
 
 def _combine(rules: Tensor, lefts: Tensor, rights: Tensor, best: bool) -> Tensor:

@@ -14,8 +14,7 @@ from jaxtyping import Bool, Float, Int
 
 from syntax_models.charts.jit import inlined, inner_loop, kernel
 from syntax_models.charts.simd import add_matmul, add_rowwise_product, padded
-from syntax_models.charts.target.grammar import UNARY
-from syntax_models.charts.target.layout import Layout, first_span
+from syntax_models.charts.target.grammar import UNARY, Layout, first_span
 
 # At every so many widths, a chart whose values have all sunk below FAINT is scaled back up.
 LIFT_EVERY, FAINT = 32, 1e-40

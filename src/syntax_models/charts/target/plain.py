@@ -7,9 +7,8 @@ from torch import Tensor
 from torch.nn.functional import pad
 from torch.utils.checkpoint import checkpoint
 
-from syntax_models.charts.logspace import log_sum, log_sum_groups
-from syntax_models.charts.target.grammar import UNARY
-from syntax_models.charts.target.layout import Layout
+from syntax_models.charts.backend import log_sum, log_sum_groups
+from syntax_models.charts.target.grammar import UNARY, Layout
 
 
 class _Projection:

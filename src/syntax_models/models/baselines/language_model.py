@@ -1,18 +1,23 @@
-"""What the language models share: with no latent, they continue a prompt or start from nothing."""
+"""The base of the language models, and the LSTM one: SIVAE's sentence decoder with no latent."""
 
 from typing import Any
 
 import torch
 from transformers import GenerationConfig
 
-from syntax_models.models.common.sentence_generation import (
+from syntax_models.models.common.modeling import LikelihoodOutput
+from syntax_models.models.common.sentences import Ids
+from syntax_models.models.common.sentences.configuration import SentenceConfig
+from syntax_models.models.common.sentences.generation import (
     Randomness,
     SentenceOutput,
     draw_keys,
     draws_and_ranks,
+    search,
 )
-from syntax_models.models.common.sentence_model import SentenceModel
-from syntax_models.models.common.sequences import Ids
+from syntax_models.models.common.sentences.layers import DecoderState
+from syntax_models.models.common.sentences.modeling import SentenceModel, evaluating
+from syntax_models.models.common.tokenization.vocabulary import BOS, PAD
 
 
 class LanguageModel(SentenceModel):
@@ -44,3 +49,50 @@ class LanguageModel(SentenceModel):
         self, prompts: Ids, settings: Any, randomness: Randomness, ranks: int = 1
     ) -> SentenceOutput:
         raise NotImplementedError
+
+
+class LSTMLanguageModelConfig(SentenceConfig):
+    model_type = "lstm_language_model"
+
+
+class LSTMLanguageModel(LanguageModel):
+    """Inputless, it knows only how many words it has written."""
+
+    config: LSTMLanguageModelConfig
+
+    def __init__(self, config: LSTMLanguageModelConfig) -> None:
+        super().__init__(config)
+        self.decoder = config.word_decoder(context_size=0)
+        self.post_init()
+
+    def forward(
+        self, input_ids: Ids, attention_mask: Ids | None = None, labels: Ids | None = None
+    ) -> LikelihoodOutput:
+        """The loss, and log p of each row of `labels`, which default to `input_ids`."""
+        given = (input_ids, attention_mask) if labels is None else (labels,)
+        scores, _ = self.decoder(self.checked_words(*given), self._no_context(len(input_ids)))
+        return LikelihoodOutput(loss=-scores.mean(), log_likelihood=scores)
+
+    def _continue(
+        self, prompts: Ids, settings: Any, randomness: Randomness, ranks: int = 1
+    ) -> SentenceOutput:
+        def step(previous: torch.Tensor, state: DecoderState) -> tuple[torch.Tensor, DecoderState]:
+            # A search starts from BOS; here the prompt's last word stands in its place.
+            scores, advanced = self.decoder.step(
+                state[0].where(previous == BOS, previous), state[1:]
+            )
+            return scores, (state[0], *advanced)
+
+        with evaluating(self):
+            state = self.decoder.start(self._no_context(len(prompts)))
+            last = prompts.new_full((len(prompts),), BOS)
+            for column in prompts.T:
+                more, (_, advanced) = column != PAD, self.decoder.step(last, state)
+                state = tuple(
+                    new.where(more[:, None], old) for new, old in zip(advanced, state, strict=True)
+                )
+                last = column.where(more, last)
+            return SentenceOutput(*search(step, (last, *state), settings, randomness, ranks))
+
+    def _no_context(self, rows: int) -> torch.Tensor:
+        return torch.zeros(rows, 0, device=self.device, dtype=self.dtype)

@@ -9,8 +9,14 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from syntax_models.models.baselines.configuration_seq2seq import LSTMSeq2SeqConfig
-from syntax_models.models.baselines.modeling_seq2seq import Column, Mask, Rows, Seq2SeqModel
-from syntax_models.models.baselines.output_layer import Memory, States
+from syntax_models.models.baselines.modeling_seq2seq import (
+    Column,
+    Mask,
+    Memory,
+    Rows,
+    Seq2SeqModel,
+    States,
+)
 
 Past = tuple[Float[Tensor, "layers batch hidden"], ...]
 

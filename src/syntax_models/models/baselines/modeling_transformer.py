@@ -7,9 +7,15 @@ from transformers import Cache, PegasusConfig
 from transformers.models.pegasus.modeling_pegasus import PegasusDecoder, PegasusEncoder
 
 from syntax_models.models.baselines.configuration_seq2seq import TransformerSeq2SeqConfig
-from syntax_models.models.baselines.modeling_seq2seq import Column, Mask, Rows, Seq2SeqModel
-from syntax_models.models.baselines.output_layer import Memory, States
-from syntax_models.models.common.special_ids import PAD
+from syntax_models.models.baselines.modeling_seq2seq import (
+    Column,
+    Mask,
+    Memory,
+    Rows,
+    Seq2SeqModel,
+    States,
+)
+from syntax_models.models.common.tokenization.vocabulary import PAD
 
 FEED_FORWARD_RATIO = 4
 

@@ -4,24 +4,24 @@ from typing import Any
 
 from transformers import GenerationConfig
 
-from syntax_models.models.common.latents import Distribution, Latent, Vector
-from syntax_models.models.common.lstm_layers import SequenceEncoder
 from syntax_models.models.common.modeling import LikelihoodOutput
-from syntax_models.models.common.sentence_config import VariationalConfig
-from syntax_models.models.common.sentence_generation import (
+from syntax_models.models.common.sentences import Ids
+from syntax_models.models.common.sentences.configuration import VariationalConfig
+from syntax_models.models.common.sentences.generation import (
     Randomness,
     SentenceOutput,
     draw_keys,
     draws_and_ranks,
     search,
 )
-from syntax_models.models.common.sentence_model import (
+from syntax_models.models.common.sentences.latents import Distribution, Latent, Vector
+from syntax_models.models.common.sentences.layers import SequenceEncoder
+from syntax_models.models.common.sentences.modeling import (
     Inference,
     Noise,
     VariationalModel,
     evaluating,
 )
-from syntax_models.models.common.sequences import Ids
 
 
 class SentenceVAEConfig(VariationalConfig):

@@ -6,7 +6,7 @@ from typing import Any
 from transformers import PreTrainedConfig
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.special_ids import PAD
+from syntax_models.models.common.tokenization.vocabulary import PAD
 
 FORMAT_VERSION = 1
 SHIM_NAME = "load_syntax_models"

@@ -11,7 +11,7 @@ from torch import Tensor
 from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.special_ids import BOS, EOS, PAD
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
 
 MAX_RETURN_SEQUENCES = 1_000_000
 

@@ -13,9 +13,9 @@ from transformers import AutoTokenizer, GenerationConfig, GenerationMixin, PreTr
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
-from syntax_models.models.common import checkpoint_checks as checks
+from syntax_models.models.common import hub
 from syntax_models.models.common.generation_arguments import resolve_settings, with_stock_arguments
-from syntax_models.models.common.publishing import publish
+from syntax_models.models.common.hub.publishing import publish
 
 
 @dataclass
@@ -45,9 +45,9 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """As in transformers, but a checkpoint loads whole and from safetensors, or not at all."""
-        name, options = str(pretrained_model_name_or_path), checks.download_options(kwargs)
+        name, options = str(pretrained_model_name_or_path), hub.download_options(kwargs)
         if pretrained_model_name_or_path is not None:
-            checks.check_files(name, options, kwargs.get("variant"))
+            hub.check_files(name, options, kwargs.get("variant"))
             kwargs["use_safetensors"] = True
         wants_report = kwargs.pop("output_loading_info", False)
         resizing = kwargs.pop("ignore_mismatched_sizes", False)
@@ -56,9 +56,9 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
             kwargs |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
             loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         except SafetensorError as error:
-            raise checks.refusal(name, f"its weights are cut short or damaged ({error})") from None
+            raise hub.refusal(name, f"its weights are cut short or damaged ({error})") from None
         model, report = loaded
-        checks.check_report(name, report | ({"mismatched_keys": []} if resizing else {}))
+        hub.check_report(name, report | ({"mismatched_keys": []} if resizing else {}))
         model.download_options = {key: value for key, value in options.items() if key != "token"}
         return loaded if wants_report else model
 

@@ -11,7 +11,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from syntax_models.models.common.special_ids import BOS, EOS
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS
 
 Hypothesis = tuple[tuple[int, ...], float]
 Advance = Callable[[Int[Tensor, " rows"], Int[Tensor, " rows"]], Float[Tensor, "rows ids"]]

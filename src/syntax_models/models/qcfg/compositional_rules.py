@@ -13,7 +13,7 @@ from transformers import initialization as init
 
 from syntax_models.charts.backend import at_least_float32
 from syntax_models.charts.target import UNARY, Grammar
-from syntax_models.models.common.special_ids import PAD
+from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Forest
 from syntax_models.models.qcfg.target_grammar import TargetGrammar, word_log_probabilities

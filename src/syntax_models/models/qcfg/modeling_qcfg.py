@@ -14,22 +14,28 @@ from syntax_models.charts.backend import at_least_float32
 from syntax_models.charts.source import Tree
 from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
-from syntax_models.models.common.special_ids import PAD
-from syntax_models.models.qcfg.borrowed_syntax import BorrowedSyntax
+from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.models.qcfg.compositional_rules import CompositionalRules
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
-from syntax_models.models.qcfg.derivation import Constituent, Derivation
-from syntax_models.models.qcfg.forest import Forest
+from syntax_models.models.qcfg.encoders import NearestWords, TreeEncoder
+from syntax_models.models.qcfg.forest import (
+    Column,
+    Forest,
+    Source,
+    Words,
+    read_sources,
+    read_targets,
+)
 from syntax_models.models.qcfg.generation_qcfg import QCFGGenerationSettings, decode
-from syntax_models.models.qcfg.lexicon_prior import LexiconPrior
-from syntax_models.models.qcfg.nearest_words import NearestWords
-from syntax_models.models.qcfg.objective import mean_reward, parser_objective
-from syntax_models.models.qcfg.precedence_parser import PrecedenceParser
+from syntax_models.models.qcfg.parsers import (
+    PrecedenceParser,
+    SourceParser,
+    mean_reward,
+    parser_objective,
+)
+from syntax_models.models.qcfg.priors import BorrowedSyntax, LexiconPrior
 from syntax_models.models.qcfg.rules import Rules
-from syntax_models.models.qcfg.source_parser import SourceParser
-from syntax_models.models.qcfg.sources import Column, Source, Words, read_sources, read_targets
-from syntax_models.models.qcfg.target_grammar import TargetGrammar
-from syntax_models.models.qcfg.tree_lstm import TreeEncoder
+from syntax_models.models.qcfg.target_grammar import Constituent, Derivation, TargetGrammar
 
 PARSERS = {"pcfg": SourceParser, "precedence": PrecedenceParser}
 ENCODERS = {"tree_lstm": TreeEncoder, "nearest_words": NearestWords}

@@ -9,9 +9,8 @@ from torch import Tensor
 
 from syntax_models.charts import target as chart
 from syntax_models.charts.backend import at_least_float32, to_host
-from syntax_models.models.common.special_ids import BOS, EOS, PAD, UNK
-from syntax_models.models.qcfg.forest import Forest
-from syntax_models.models.qcfg.sources import Words
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD, UNK
+from syntax_models.models.qcfg.forest import Forest, Words
 
 # One target, and the roots of the trees to derive it from.
 Query = tuple[Words, list[int]]
@@ -119,3 +118,23 @@ class TargetGrammar:
         cumulative = to_host(self.emissions.exp()).cumsum(2)
         phrase_words = np.array(words, dtype=np.int64)
         return chart.Lexicon(self.emission_row, cumulative, ranges, phrase_words, UNK, stand_in)
+
+
+@dataclass(frozen=True)
+class Constituent:
+    """The target's words from `start` up to `end` come from `state` at source node `node`."""
+
+    start: int
+    end: int
+    node: int
+    state: int
+    preterminal: bool
+    copied: bool
+
+
+@dataclass(frozen=True)
+class Derivation:
+    source: list[tuple[int, int]]
+    """The source tree's spans, in post-order, with its leaves."""
+    target: list[Constituent]
+    """In pre-order. A unary chain repeats its span, and a copied phrase has no children."""

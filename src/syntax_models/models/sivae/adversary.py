@@ -10,8 +10,8 @@ from torch.func import functional_call
 from torch.nn import functional
 from transformers import initialization as init
 
-from syntax_models.models.common.sequences import Ids
-from syntax_models.models.sivae.brackets import templates_of
+from syntax_models.models.common.sentences import Ids
+from syntax_models.models.sivae.trees import templates_of
 
 CLASSES = 32
 HIDDEN_SIZE = 128

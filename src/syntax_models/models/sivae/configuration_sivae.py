@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.sentence_config import VariationalConfig
+from syntax_models.models.common.sentences.configuration import VariationalConfig
 
 BAG_HEADS = 4
 

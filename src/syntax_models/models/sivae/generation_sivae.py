@@ -6,19 +6,18 @@ from typing import TYPE_CHECKING
 import torch
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.latents import Vector
-from syntax_models.models.common.sentence_generation import (
+from syntax_models.models.common.sentences import Ids
+from syntax_models.models.common.sentences.generation import (
     LatentGenerationSettings,
     Randomness,
     SentenceOutput,
     search,
 )
-from syntax_models.models.common.sequences import Ids
-from syntax_models.models.sivae.bag_decoder import BagDecoder
-from syntax_models.models.sivae.bag_search import rewrite
-from syntax_models.models.sivae.brackets import TEMPLATE_LEVELS, depths
+from syntax_models.models.common.sentences.latents import Vector
+from syntax_models.models.sivae.bag.decoder import BagDecoder
+from syntax_models.models.sivae.bag.search import rewrite
 from syntax_models.models.sivae.sentence_decoder import SentenceContext
-from syntax_models.models.sivae.tree_search import search_trees
+from syntax_models.models.sivae.trees import TEMPLATE_LEVELS, depths, search_trees
 from syntax_models.trees.penn import MAX_DEPTH
 
 if TYPE_CHECKING:

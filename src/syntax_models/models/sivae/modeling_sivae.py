@@ -10,29 +10,29 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.latents import Distribution, Latent, Vector
-from syntax_models.models.common.lstm_layers import SequenceDecoder, SequenceEncoder
 from syntax_models.models.common.modeling import LikelihoodOutput
-from syntax_models.models.common.sentence_generation import (
+from syntax_models.models.common.sentences import Ids, tidy
+from syntax_models.models.common.sentences.generation import (
     SentenceOutput,
     draw_keys,
     draws_and_ranks,
 )
-from syntax_models.models.common.sentence_model import (
+from syntax_models.models.common.sentences.latents import Distribution, Latent, Vector
+from syntax_models.models.common.sentences.layers import SequenceDecoder, SequenceEncoder
+from syntax_models.models.common.sentences.modeling import (
     Inference,
     Noise,
     VariationalModel,
     evaluating,
 )
-from syntax_models.models.common.sequences import Ids, tidy
 from syntax_models.models.sivae.adversary import TemplateAdversary, template_keys
 from syntax_models.models.sivae.bag import blend
-from syntax_models.models.sivae.bag_decoder import BagDecoder
-from syntax_models.models.sivae.brackets import check_balanced, templates_of
+from syntax_models.models.sivae.bag.decoder import BagDecoder
+from syntax_models.models.sivae.bag.reader import Reading, likeliest_templates
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings, Writer
 from syntax_models.models.sivae.sentence_decoder import SentenceContext, SentenceDecoder
-from syntax_models.models.sivae.template_reader import Reading, likeliest_templates
+from syntax_models.models.sivae.trees import check_balanced, templates_of
 
 _TREES_AT_ONCE = 1000
 

@@ -6,9 +6,9 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from syntax_models.models.common.lstm_layers import DecoderState, last_state
-from syntax_models.models.common.sequences import Ids, lengths_of
-from syntax_models.models.common.softmax import Candidates
+from syntax_models.models.common.sentences import Ids, lengths_of
+from syntax_models.models.common.sentences.layers import DecoderState, last_state
+from syntax_models.models.common.sentences.softmax import Candidates
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 
 

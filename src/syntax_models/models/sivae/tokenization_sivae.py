@@ -11,9 +11,14 @@ from transformers import BatchEncoding
 from transformers.utils import to_py_obj
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.special_ids import FIRST_WORD, PAD, UNK
-from syntax_models.models.common.tokenization_sentences import SentenceTokenizer
-from syntax_models.models.common.tokenization_vocabulary import build_vocabulary, load_vocabulary
+from syntax_models.models.common.tokenization.sentences import SentenceTokenizer
+from syntax_models.models.common.tokenization.vocabulary import (
+    FIRST_WORD,
+    PAD,
+    UNK,
+    build_vocabulary,
+    load_vocabulary,
+)
 from syntax_models.trees.linear import CLOSE, format_symbols, parse_syntax, template_symbols
 
 Syntax = str | Sequence[str]

@@ -1,0 +1,100 @@
+"""`align` and `rules`: the commands that give a grammar's reasons."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from syntax_models.cli.options import (
+    Emphasis,
+    MaxLength,
+    Model,
+    NumSamples,
+    Seed,
+    SourceColumn,
+    TargetColumn,
+    TargetFile,
+    generation_settings,
+)
+from syntax_models.cli.output import progress_bar, to_json
+from syntax_models.cli.pair_data import read_pair_data
+from syntax_models.evaluation.rules import count_rules
+from syntax_models.pipelines.loading import load_model
+from syntax_models.pipelines.transduction import TransductionPipeline
+from syntax_models.trees.spans import display_width, visible
+
+
+def align(
+    model: Model,
+    source: Annotated[str, typer.Argument(help="A source sentence or its tree, in quotes.")],
+    target: Annotated[
+        str | None, typer.Argument(help="Its target; by default the model's best output.")
+    ] = None,
+    svg: Annotated[Path | None, typer.Option("--svg", help="Also draw it in this file.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    emphasis: Emphasis = None,
+    tree: Annotated[
+        str | None, typer.Option("--tree", help="The source's own tree, in Penn-style brackets.")
+    ] = None,
+    num_samples: NumSamples = None,
+    max_length: MaxLength = None,
+    seed: Seed = None,
+) -> None:
+    """Show the source tree, the target tree and the links between them."""
+    network, tokenizer = load_model(model)
+    pipeline = TransductionPipeline(network, tokenizer, device=network.device)
+    generation = generation_settings(num_samples=num_samples, max_length=max_length, seed=seed)
+    given = {"source": source, "emphasis": emphasis, "tree": tree}
+    alignment = pipeline.align(given, target, **generation)
+    if svg is not None:
+        svg.write_text(alignment.to_svg(), encoding="utf-8")
+    print(to_json(alignment.to_dict()) if as_json else alignment)
+
+
+def rules(
+    model: Model,
+    data: Annotated[Path, typer.Option(help="Pairs, or a named split such as scan-jump/test.")],
+    data_dir: Annotated[Path | None, typer.Option(help="Holds the named data sets.")] = None,
+    top: Annotated[int, typer.Option(min=1, help="How many of each kind to print.")] = 20,
+    as_json: Annotated[bool, typer.Option("--json", help="Print all as one JSON object.")] = False,
+    source_column: SourceColumn = None,
+    target_column: TargetColumn = None,
+    target_file: TargetFile = None,
+    num_samples: NumSamples = None,
+) -> None:
+    """Print the rules and word translations that a QCFG uses most, and those behind its errors."""
+    network, tokenizer = load_model(model)
+    pairs = read_pair_data(data, data_dir, source_column, target_column, target_file).pairs
+    generation = generation_settings(num_samples=num_samples)
+    with progress_bar("Deriving") as progress:
+        report = count_rules(network, tokenizer, pairs, progress, **generation)
+    if as_json:
+        print(to_json(report))
+        return
+    print(
+        f"{report['examples']:,} examples, of which {report['wrong']:,} are wrong "
+        f"and {report['without_output']:,} have no output"
+    )
+    suspects = [
+        row for row in report["rules"] + report["words"] if 2 * row["wrong"] > row["examples"]
+    ]
+    sections = {
+        "Rules": report["rules"],
+        "Word translations": report["words"],
+        "Mostly in wrong outputs": sorted(suspects, key=lambda row: -row["wrong"]),
+    }
+    for title, rows in sections.items():
+        if rows:
+            print(
+                f"\n{title} ({min(top, len(rows))} of {len(rows):,})", *_table(rows[:top]), sep="\n"
+            )
+
+
+def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
+    texts = [visible(f"{row['source']} → {row['target']}") for row in rows]
+    width = max(map(display_width, texts))
+    yield f"examples    wrong  {'rule':<{width}}  as in"
+    for row, text in zip(rows, texts, strict=True):
+        gap = " " * (width - display_width(text))
+        yield f"{row['examples']:>8,} {row['wrong']:>8,}  {text}{gap}  {visible(row['example'])}"

@@ -1,0 +1,73 @@
+"""`card`, `push` and `demo`: the commands that show a model to others."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from syntax_models.cli.options import Model
+from syntax_models.errors import InputError
+from syntax_models.models.common.hub.cards import CARD
+from syntax_models.models.common.hub.publishing import check_destination, publish
+from syntax_models.pipelines.loading import load_model
+from syntax_models.training.cards.folder import write_card_folder
+
+
+def card(
+    runs: Annotated[
+        list[Path], Argument(help="Run folders that differ by their seeds, or a --seeds folder.")
+    ],
+    output_dir: Annotated[Path, Option(help="Gets README.md.")],
+    weights: Annotated[
+        bool, Option("--weights", help="Also copy the first run's model and tokenizer.")
+    ] = False,
+    examples: Annotated[bool, Option(help="Show three outputs, which may quote the data.")] = True,
+) -> None:
+    """Write one model card for finished runs, with every seed's results."""
+    write_card_folder(runs, output_dir, weights, examples)
+    print(output_dir / CARD)
+
+
+def push(
+    model: Model,
+    repo_id: Annotated[str, Argument(help="Such as your-name/model. It is created if need be.")],
+    private: Annotated[
+        bool, Option("--private", help="Create it as private; refuse if it is public.")
+    ] = False,
+    revision: Annotated[str | None, Option(help="A branch, created if need be.")] = None,
+    message: Annotated[str | None, Option(help="The commit's message.")] = None,
+) -> None:
+    """Publish a model's weights, configs, tokenizer and card, in one commit."""
+    check_destination(repo_id)
+    network, tokenizer = load_model(model)
+    commit = publish(
+        network,
+        tokenizer,
+        repo_id,
+        private=private or None,
+        revision=revision,
+        commit_message=message,
+    )
+    print(commit.commit_url)
+
+
+def demo(
+    model: Model,
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="By default, the first free one from 7860.")
+    ] = None,
+) -> None:
+    """Try a model in a browser. The page is served on 127.0.0.1 until Ctrl-C."""
+    if find_spec("gradio") is None:
+        raise InputError(
+            'the demo needs Gradio: in this package\'s repository, run pip install ".[demo]"'
+        )
+    network, tokenizer = load_model(model)
+    os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+    from syntax_models.demo.server import build_page, serve
+
+    page = build_page(network, tokenizer)
+    print(f"Open {serve(page, port)} in a browser. Ctrl-C stops it.", flush=True)
+    page.block_thread()

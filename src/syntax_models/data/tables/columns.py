@@ -1,0 +1,150 @@
+"""Which of a table's columns hold the sources, the targets, or fields with fixed names."""
+
+import re
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from syntax_models.data.tables import LOOKAHEAD_LINES, Column, Table, cell_text
+from syntax_models.data.tables.headers import ROLE_NAMES, name_key
+from syntax_models.data.tables.json_records import flatten
+from syntax_models.data.text import FilePath
+from syntax_models.errors import InputError
+
+_ID = re.compile(r"\S*\d\S*")
+
+
+def choose_source(table: Table, source_column: Column = None) -> str:
+    """The column of sentences in a file of inputs, as a key for `Row.text`."""
+    if not table.peek(LOOKAHEAD_LINES) and table.header is None:
+        return "source"
+    return _choose(table, {"source": source_column})[0]
+
+
+def choose_pair(table: Table, source_column: Column, target_column: Column) -> tuple[str, str]:
+    source, target = _choose(table, {"source": source_column, "target": target_column})
+    if source == target:
+        cause = f"column {source!r} would be both the source and the target."
+        raise table.file.error(None, f"{cause} Set both --source-column and --target-column.")
+    return source, target
+
+
+def _choose(table: Table, asked: dict[str, Column]) -> list[str]:
+    chosen = {
+        role: find_column(table, role, name) for role, name in asked.items() if name is not None
+    }
+    for role in asked:
+        if role not in chosen and (column := _by_role(table, role, list(chosen.values()))):
+            chosen[role] = column
+    if missing := [role for role in asked if role not in chosen]:
+        chosen.update(zip(missing, _by_place(table, missing, list(chosen.values())), strict=False))
+    return [chosen[role] for role in asked]
+
+
+def find_column(table: Table, role: str, wanted: str | int) -> str:
+    if isinstance(wanted, int) or wanted.isdecimal():
+        if 1 <= int(wanted) <= len(table.columns):
+            return table.columns[int(wanted) - 1]
+    elif column := _named(table, wanted):
+        return column
+    raise _unclear(table, f"there is no column {wanted!r}", [role])
+
+
+def _named(table: Table, name: str) -> str | None:
+    titles = table.header or table.columns
+    found = [place for place, title in enumerate(titles) if title == name] if name else []
+    if name in ROLE_NAMES or not found:
+        found = [place for place, title in enumerate(titles) if name_key(title) == name_key(name)]
+    if len(found) > 1:
+        places = " and ".join(str(place + 1) for place in found)
+        cause = f"columns {places} are both named {name!r}."
+        raise table.file.error(None, f"{cause} Rename one, or choose one by its number.")
+    return table.columns[found[0]] if found else None
+
+
+def _by_role(table: Table, role: str, taken: list[str]) -> str | None:
+    for name in ROLE_NAMES[role]:
+        if (column := _named(table, name)) and column not in taken:
+            if name != role and len(table.columns) > 2:
+                table.file.note(None, f"column {column!r} is read as the {role}.")
+            return column
+    return None
+
+
+def _by_place(table: Table, roles: list[str], taken: list[str]) -> list[str]:
+    """The columns that are left, in order, where that order can be trusted."""
+    rows = [flatten(row.cells) for row in table.peek(LOOKAHEAD_LINES)]
+    values = {name: [cell_text(row.get(name)).strip() for row in rows] for name in table.columns}
+    has_names = not all(name.isdecimal() for name in table.columns) or table.header is not None
+    # A column with no name beside named ones is a row index, and an empty one is a margin.
+    left = [name for name in table.columns if name not in taken and (any(values[name]) or not rows)]
+    if table.header and table.header[0].strip() == "" and len(left) > len(roles):
+        left = [name for name in left if name != table.columns[0]]
+    if len(left) < len(roles):
+        raise table.file.error(
+            None,
+            f"found no column for the {roles[-1]}. Separate each source from its target with a "
+            "tab, or name a file of targets with --target-file. If commas or semicolons separate "
+            "them, name the file .csv.",
+        )
+    if len(left) > len(roles) and (taken or (has_names and len(left) > 2)):
+        raise _unclear(table, f"no column is named {' or '.join(roles)}", roles)
+    for name in left[: len(roles)]:
+        cells = values[name]
+        is_id = len(set(cells)) == len(cells) > 1 and all(map(_ID.fullmatch, cells))
+        if name_key(name) in ("id", "index") or (is_id and len(left) > len(roles)):
+            raise _unclear(table, f"column {name} looks like ids, not text", roles)
+    if has_names and len(table.columns) > 1:
+        guesses = (f"{name!r} as the {role}" for role, name in zip(roles, left, strict=False))
+        table.file.note(None, f"reading column {' and '.join(guesses)}.")
+    return left
+
+
+def _unclear(table: Table, cause: str, roles: list[str]) -> InputError:
+    flags = " and ".join(f"--{role}-column" for role in roles)
+    return table.file.error(
+        None,
+        f"{cause}. The columns are: {', '.join(table.columns[:20])}. "
+        f"Choose with {flags}, by name or by number from 1.",
+    )
+
+
+def read_named_columns(
+    path: FilePath, required: Sequence[str], optional: Sequence[str] = ()
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """Stream each row's origin and its cells that are not empty. Names match in any case."""
+    table = Table(path, required)
+    columns = _by_name(table)
+    if missing := [name for name in required if name not in columns]:
+        raise InputError(
+            f"{path}: has no column {missing[0]!r}. It needs {', '.join(required)}, "
+            f"and has {', '.join(table.columns) or 'none'}."
+        )
+    names = [name for name in (*required, *optional) if name in columns]
+    rows = 0
+    for row in table:
+        if not row.cells:
+            continue
+        cells = {name: row.text(columns[name]) for name in names if columns[name] in row.cells}
+        for name in required:
+            if not cells.get(name):
+                raise InputError(f"{row.origin}: {name!r} is missing or empty.")
+        rows += 1
+        yield row.origin, {name: text for name, text in cells.items() if text}
+    if not rows:
+        raise InputError(f"{path}: has no rows.")
+
+
+def has_any_column(path: FilePath, names: Sequence[str]) -> bool:
+    """Whether a path is a table with one of these columns. A pipe, read only once, is not."""
+    if not Path(path).is_file():
+        return False
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return not _by_name(Table(path, names, lookahead=20)).keys().isdisjoint(names)
+    except InputError:
+        return False
+
+
+def _by_name(table: Table) -> dict[str, str]:
+    return {column.lower(): column for column in table.columns}

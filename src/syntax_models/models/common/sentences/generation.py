@@ -1,0 +1,216 @@
+"""Generation for the sentence models: settings, results, and greedy, sampled or beam decoding."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+from torch.nn import functional
+
+from syntax_models.errors import InputError
+from syntax_models.models.common.modeling import GenerationOutput
+from syntax_models.models.common.search import beam_search
+from syntax_models.models.common.sentences import Ids, tidy
+from syntax_models.models.common.sentences.layers import DecoderState
+from syntax_models.models.common.sentences.softmax import Candidates
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
+
+MAX_COUNT = 10_000
+# Bounds the memory of a step's scores, whatever the batch.
+HYPOTHESES_AT_ONCE = 512
+
+Step = Callable[[Int[Tensor, " rows"], DecoderState], tuple[Tensor, DecoderState]]
+GreedyStep = Callable[[Int[Tensor, " rows"], DecoderState], tuple[Candidates, DecoderState]]
+Written = tuple[Ids, Float[Tensor, " rows"]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SentenceGenerationSettings:
+    max_length: int = 60
+    num_beams: int = 1
+    do_sample: bool = False
+    temperature: float = 1.0
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        check_count("max_length", self.max_length)
+        check_count("num_beams", self.num_beams)
+        if not 0 <= self.seed < 2**63:
+            raise InputError(f"seed must be from 0 to 2**63 - 1, not {self.seed}")
+        if not 0 < self.temperature < math.inf:
+            raise InputError(f"temperature must be above 0, not {self.temperature}")
+        if self.temperature != 1 and not self.do_sample:
+            raise InputError("temperature is the softmax's, and needs do_sample")
+        if self.do_sample and self.num_beams > 1:
+            raise InputError("do_sample and num_beams are different searches: choose one")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LatentGenerationSettings(SentenceGenerationSettings):
+    latent_temperature: float | None = None
+    """Scales the latents' standard deviation. If unset, 1 for prior samples and otherwise 0."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= (self.latent_temperature or 0) <= 1000:
+            raise InputError(f"latent_temperature is from 0 to 1,000: {self.latent_temperature}")
+
+    @property
+    def prior_temperature(self) -> float:
+        return 1.0 if self.latent_temperature is None else self.latent_temperature
+
+
+@dataclass
+class SentenceOutput(GenerationOutput):
+    tree_sequences: Int[Tensor, "results symbols"] | None = None
+
+
+def check_count(name: str, value: int, least: int = 1) -> None:
+    if not isinstance(value, int) or not least <= value <= MAX_COUNT:
+        raise InputError(f"{name} must be from {least} to {MAX_COUNT:,}, not {value!r}")
+
+
+class Randomness:
+    """A stream of random numbers for each row, so that no result depends on the rest of a batch."""
+
+    def __init__(self, seed: int, keys: Iterable[Sequence[int]], like: Tensor) -> None:
+        self._streams = [np.random.default_rng([seed, *key, 1]) for key in keys]
+        self._like = like
+
+    def normal(self, size: int) -> Float[Tensor, "rows size"]:
+        return self._stacked([stream.standard_normal(size) for stream in self._streams], size)
+
+    def uniform(self, size: int) -> Float[Tensor, "rows size"]:
+        # Children, so that `size` has no effect on what is drawn later.
+        return self._stacked([stream.spawn(1)[0].random(size) for stream in self._streams], size)
+
+    def _stacked(self, rows: list[np.ndarray], size: int) -> Tensor:
+        return torch.from_numpy(np.array(rows).reshape(len(rows), size)).to(self._like)
+
+
+def draw_keys(rows: Ids, draws: int) -> list[list[int]]:
+    """A key for each draw of each row, from the row's ids."""
+    return [[draw, *filter(None, row)] for row in rows.tolist() for draw in range(draws)]
+
+
+def draws_and_ranks(settings: SentenceGenerationSettings, count: int) -> tuple[int, int]:
+    """`count` results are separate draws if anything is random, and otherwise the best of one."""
+    random = settings.do_sample or getattr(settings, "latent_temperature", None)
+    return (count, 1) if random else (1, count)
+
+
+def search(
+    step: Step,
+    state: DecoderState,
+    settings: SentenceGenerationSettings,
+    randomness: Randomness,
+    ranks: int = 1,
+    max_length: int | None = None,
+    greedy_step: GreedyStep | None = None,
+) -> Written:
+    """`ranks` outputs for each row of `state`, with their exact log-probabilities.
+
+    An output has 1 to `max_length` tokens. If fewer than `ranks` exist, empty rows score -inf.
+    `greedy_step` is an optional short cut that changes no result.
+    """
+    max_length, rows, device = max_length or settings.max_length, len(state[0]), state[0].device
+    width = max(settings.num_beams, ranks)
+    quantiles = randomness.uniform(max_length + 1) if settings.do_sample else None
+    parts = [(torch.zeros(0, 0, dtype=torch.long, device=device), torch.zeros(0, device=device))]
+    size = max(1, HYPOTHESES_AT_ONCE // width)
+    for start in range(0, rows, size):
+        part = slice(start, start + size)
+        begun = tuple(tensor[part] for tensor in state)
+        if width > 1:
+            parts.append(_best(step, begun, width, ranks, max_length))
+        else:
+            chosen = None if quantiles is None else quantiles[part]
+            narrow = greedy_step if greedy_step and chosen is None else _every_id(step)
+            parts.append(_one_path(narrow, begun, chosen, settings.temperature, max_length))
+    longest = max(ids.shape[1] for ids, _ in parts)
+    padded = [functional.pad(ids, (0, longest - ids.shape[1]), value=PAD) for ids, _ in parts]
+    return torch.cat(padded), torch.cat([scores for _, scores in parts])
+
+
+def _every_id(step: Step) -> GreedyStep:
+    def with_ids(previous: Tensor, state: DecoderState) -> tuple[Candidates, DecoderState]:
+        scores, state = step(previous, state)
+        return (
+            scores,
+            torch.arange(scores.shape[1], device=scores.device).expand_as(scores),
+        ), state
+
+    return with_ids
+
+
+def _allowed(scores: Tensor) -> Tensor:
+    scores = scores.float()
+    scores[:, PAD] = scores[:, BOS] = -torch.inf
+    return scores
+
+
+def _one_path(
+    step: GreedyStep,
+    state: DecoderState,
+    quantiles: Tensor | None,
+    temperature: float,
+    max_length: int,
+) -> Written:
+    """The likeliest token each time, or the one at the row's next quantile."""
+    going = torch.arange(len(state[0]), device=state[0].device)
+    tokens, totals = torch.full_like(going, BOS), torch.zeros(len(going), device=going.device)
+    ids = going.new_full((len(going), max_length + 1), PAD)
+    for place in range(max_length + 1):
+        (scores, candidates), state = step(tokens, state)
+        scores = _allowed(scores)
+        if place == 0:
+            scores[:, EOS] = -torch.inf
+        if place == max_length:
+            columns = torch.full_like(going, EOS)[:, None]
+        elif quantiles is None:
+            columns = scores.max(1, keepdim=True).indices
+        else:
+            cumulative = ((scores - scores.amax(1, keepdim=True)) / temperature).exp().cumsum(1)
+            wanted = quantiles[going, place, None].float().clamp(min=1e-12) * cumulative[:, -1:]
+            columns = torch.searchsorted(cumulative, wanted)
+        ids[going, place] = tokens = candidates.gather(1, columns)[:, 0]
+        totals.index_add_(0, going, scores.gather(1, columns)[:, 0])
+        if (tokens == EOS).any():  # Finished rows leave the batch.
+            kept = (tokens != EOS).nonzero()[:, 0]
+            if not len(kept):
+                break
+            going, tokens, state = going[kept], tokens[kept], tuple(part[kept] for part in state)
+    return tidy(ids[:, : place + 1]), totals
+
+
+def _best(step: Step, state: DecoderState, width: int, ranks: int, max_length: int) -> Written:
+    rows, device, written = len(state[0]), state[0].device, 0
+
+    def advance(parents: Tensor, tokens: Tensor) -> Tensor:
+        nonlocal state, written
+        scores, state = step(tokens, tuple(part[parents] for part in state))
+        scores = _allowed(scores)
+        # Fragments outscore whole sentences, so a prefix ends only if that is a likely next step.
+        if written < max_length:
+            unlikely = (scores > scores[:, EOS, None]).sum(1) >= width
+            scores[unlikely, EOS] = -torch.inf
+        written += 1
+        return scores
+
+    found = beam_search(
+        advance,
+        rows,
+        num_beams=width,
+        count=ranks,
+        max_length=max_length,
+        rank_by="total",
+        device=device,
+    )
+    results = [each for best in found for each in best + [((), -math.inf)] * (ranks - len(best))]
+    longest = max(len(tokens) for tokens, _ in results)
+    padded = [[*tokens, *[PAD] * (longest - len(tokens))] for tokens, _ in results]
+    scores = torch.tensor([score for _, score in results], device=device)
+    return torch.tensor(padded, dtype=torch.long, device=device), scores

@@ -1,0 +1,68 @@
+"""The tokenizer of models that read and write sentences of one language."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from statistics import median_high
+from typing import Any, ClassVar, Self
+
+from tokenizers import Tokenizer
+
+from syntax_models.models.common.tokenization import WordTokenizer
+from syntax_models.models.common.tokenization.vocabulary import build_vocabulary
+
+
+class SentenceTokenizer(WordTokenizer):
+    """One vocabulary for both sides, and what it saw in training.
+
+    `typical_length` and `longest_length` are the median and the greatest number of words.
+    `spellings` gives the usual capitals of each lower-cased word that has some: "tom" is "Tom".
+    """
+
+    vocab_files_names: ClassVar[dict[str, str]] = {  # type: ignore[misc]
+        "source_vocab_file": "vocab.json",
+        "target_vocab_file": "vocab.json",
+    }
+
+    def __init__(
+        self,
+        *args: Any,
+        typical_length: int = 0,
+        longest_length: int = 0,
+        spellings: Mapping[str, str] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self.typical_length, self.longest_length = typical_length, longest_length
+        self.spellings = dict(spellings or {})
+        super().__init__(
+            *args,
+            typical_length=typical_length,
+            longest_length=longest_length,
+            spellings=self.spellings,
+            **kwargs,
+        )
+
+    @classmethod
+    def from_sentences(
+        cls, texts: Iterable[str], *, min_count: int = 1, lowercase: bool = False, **kwargs: Any
+    ) -> Self:
+        """Keep the words seen `min_count` times."""
+        texts = list(texts)
+        words = build_vocabulary(texts, min_count, lowercase)
+        lengths = [len(text.split()) for text in texts] or [0]
+        return cls(
+            words,
+            words,
+            typical_length=median_high(lengths),
+            longest_length=max(lengths),
+            spellings=_spellings(texts, words) if lowercase else {},
+            **kwargs,
+        )
+
+
+def _spellings(texts: list[str], vocabulary: Tokenizer) -> dict[str, str]:
+    # A sentence's first word has a capital whatever it is.
+    counts = Counter(word for text in texts for word in text.split()[1:])
+    rarest_first = sorted(counts, key=lambda word: (counts[word], word))
+    usual = {vocabulary.normalizer.normalize_str(word): word for word in rarest_first}
+    known = vocabulary.get_vocab()
+    return {word: spelt for word, spelt in usual.items() if word != spelt and word in known}

@@ -1,0 +1,67 @@
+"""One side's vocabulary: its reserved ids, and how words are spelt in a `tokenizers.Tokenizer`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from os import PathLike
+
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+from syntax_models.errors import InputError
+
+PAD = 0
+UNK = 1
+BOS = 2
+EOS = 3
+FIRST_WORD = 4
+
+
+SPECIAL_TOKENS = {PAD: "<pad>", UNK: "<unk>", BOS: "<s>", EOS: "</s>"}
+_LOOKS_SPECIAL = re.compile(r"\\*(?:" + "|".join(SPECIAL_TOKENS.values()) + ")")
+
+
+def word_to_token(word: str) -> str:
+    """Put a backslash before a word spelt like a special token, so that it has an id of its own."""
+    return "\\" + word if _LOOKS_SPECIAL.fullmatch(word) else word
+
+
+def token_to_word(token: str) -> str:
+    return token.removeprefix("\\") if _LOOKS_SPECIAL.fullmatch(token) else token
+
+
+def split_words(text: str, normalizer: normalizers.Normalizer) -> list[str]:
+    if not isinstance(text, str):
+        raise InputError(f"Expected text, but got {type(text).__name__}: {text!r:.60}")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{text!r:.60} is not valid Unicode. Pass text as UTF-8.") from None
+    return normalizer.normalize_str(text).split()
+
+
+def build_vocabulary(texts: Iterable[str], min_count: int, lowercase: bool) -> Tokenizer:
+    """Number the words by falling count, then by spelling, so the order of texts has no effect."""
+    steps = [normalizers.NFC(), normalizers.Lowercase()] if lowercase else [normalizers.NFC()]
+    normalizer = normalizers.Sequence(steps)
+    counts = Counter(word for text in texts for word in split_words(text, normalizer))
+    words = sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))
+    ids = {token: index for index, token in SPECIAL_TOKENS.items()}
+    ids.update((word_to_token(word), index) for index, word in enumerate(words, FIRST_WORD))
+    vocabulary = Tokenizer(models.WordLevel(ids, unk_token=SPECIAL_TOKENS[UNK]))
+    vocabulary.normalizer = normalizer
+    vocabulary.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    return vocabulary
+
+
+def load_vocabulary(file: Tokenizer | str | PathLike[str] | None, name: str) -> Tokenizer:
+    if isinstance(file, Tokenizer):
+        return file
+    if file is None:
+        raise InputError(
+            f"The tokenizer's {name} is missing. Load a complete model folder, "
+            "or build a new tokenizer with from_texts()."
+        )
+    try:
+        return Tokenizer.from_file(str(file))
+    except Exception as error:  # tokenizers raises nothing narrower
+        raise InputError(f"{file}: not a readable vocabulary ({error}).") from None

@@ -1,0 +1,162 @@
+"""What differs from one kind of data to another. The loop knows only this interface."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar, get_type_hints
+
+from torch import Tensor
+
+from syntax_models.data.named import NamedDataset
+from syntax_models.training.cards import UNDESCRIBED, CardText
+from syntax_models.training.recipe import DataSettings, Recipe
+from syntax_models.training.recipe.files import Settings
+
+Example = TypeVar("Example")
+Encoded = dict[str, Any]
+Metrics = dict[str, float]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A setting picked from the data, and the reason to show the user."""
+
+    value: Any
+    reason: str
+
+
+# A chooser sees the training and validation examples, and never the test examples.
+Chooser = Callable[[Sequence[Any], Sequence[Any], Recipe], Choice]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    metrics: Metrics
+    outputs: list[dict[str, str]] = field(default_factory=list)
+    """A few outputs to show, unpicked."""
+
+
+class Task(ABC, Generic[Example]):
+    """One kind of data, joined to one model class and its tokenizer class."""
+
+    data_settings: ClassVar[type[DataSettings]]
+    tokenizer_settings: ClassVar[type]
+    datasets: ClassVar[Mapping[str, NamedDataset]]
+    """The names that `data.name` may take, with their credits."""
+    validation_metrics: ClassVar[tuple[str, ...]]
+    derived_fields: ClassVar[tuple[str, ...]]
+    """Config fields that come from the tokenizer, which a recipe may not set."""
+
+    def __init__(
+        self,
+        model_class: Any,
+        tokenizer_class: Any,
+        choosers: Mapping[str, Chooser] | None = None,
+        card: CardText = UNDESCRIBED,
+    ) -> None:
+        self.card = card
+        self.model_class = model_class
+        self.config_class = model_class.config_class
+        self.tokenizer_class = tokenizer_class
+        self.choosers = dict(choosers or {})
+        """How to pick each key that a recipe may set to `auto`, in the order of picking."""
+
+    def model_fields(self) -> dict[str, Any]:
+        """The keys of `model:`, with their types: the fields that the config class adds."""
+        fields: dict[str, Any] = {}
+        for owner in reversed(self.config_class.__mro__):
+            if not owner.__module__.startswith("transformers."):
+                fields |= inspect.get_annotations(owner, eval_str=True)
+        fixed = ("model_type", *self.derived_fields)
+        return {
+            name: annotation
+            for name, annotation in fields.items()
+            if name not in fixed and not name.endswith("_token_id")
+        }
+
+    def generation_fields(self) -> dict[str, Any]:
+        """The keys of `generation:`, with their types."""
+        return get_type_hints(self.model_class.generation_settings)
+
+    def with_defaults(self, recipe: Recipe) -> Recipe:
+        """Fill in `model:` and `generation:`. Their classes raise `ValueError` for bad values."""
+        config = self.config_class(**recipe.model_settings)
+        model = recipe.model | {name: getattr(config, name) for name in self.model_fields()}
+        generation = asdict(self.model_class.generation_settings(**recipe.generation))
+        return replace(recipe, model=model, generation=generation)
+
+    def choose_group(
+        self, given: Settings, train: Sequence[Example], validation: Sequence[Example]
+    ) -> tuple[Settings, dict[str, Choice]]:
+        """Lay a group of settings, picked from the data, under the user's own."""
+        return dict(given), {}
+
+    @abstractmethod
+    def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Example]:
+        """A split of the data set `data.name`; empty if it has no such split."""
+
+    @abstractmethod
+    def read_file(self, split: str, recipe: Recipe) -> list[Example]:
+        """The examples in `data.<split>_file`."""
+
+    @abstractmethod
+    def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Example]:
+        """The examples in a `datasets.Dataset`, which messages call `name`."""
+
+    @abstractmethod
+    def length_check(self, split: str, recipe: Recipe) -> Callable[[Example], str | None]:
+        """A function that says where an example is and which limit it passes, if it does."""
+
+    @abstractmethod
+    def group(self, example: Example) -> Hashable:
+        """Examples of one group are held out together or not at all."""
+
+    @abstractmethod
+    def words(self, example: Example) -> set[Hashable]:
+        """What an example teaches. Holding out never removes the last of any of these."""
+
+    @abstractmethod
+    def content(self, example: Example) -> Any:
+        """The example as JSON values, without its place: a resumed run compares these."""
+
+    @abstractmethod
+    def build_tokenizer(self, examples: Sequence[Example], recipe: Recipe) -> Any:
+        """A tokenizer with the training examples' words."""
+
+    @abstractmethod
+    def build_config(self, tokenizer: Any, recipe: Recipe) -> Any:
+        """The model's config, sized for the tokenizer."""
+
+    @abstractmethod
+    def encode(self, tokenizer: Any, examples: Sequence[Example]) -> list[Encoded]:
+        """Unpadded ids."""
+
+    @abstractmethod
+    def length(self, encoded: Encoded) -> int:
+        """What `group_by_length` sorts by."""
+
+    @abstractmethod
+    def collate(self, batch: Sequence[Encoded]) -> dict[str, Tensor]:
+        """The keywords of the model's `forward`."""
+
+    @abstractmethod
+    def validate(
+        self, model: Any, tokenizer: Any, examples: Sequence[Example], recipe: Recipe
+    ) -> Metrics:
+        """The metrics that are measured during training, `validation_metric` among them."""
+
+    @abstractmethod
+    def rank(self, metrics: Metrics, recipe: Recipe) -> list[float]:
+        """A sort key for checkpoints: the lowest is the best."""
+
+    @abstractmethod
+    def evaluate(
+        self,
+        model: Any,
+        tokenizer: Any,
+        examples: Sequence[Example],
+        progress: Callable[[float], None],
+    ) -> Evaluation:
+        """The finished model's full evaluation. `progress` is told the fraction done."""

@@ -1,0 +1,47 @@
+"""The task for each `model.type`. A new model is trainable once it has an entry here."""
+
+from syntax_models.models.baselines.kneser_ney import KneserNeyModel
+from syntax_models.models.baselines.language_model import LSTMLanguageModel
+from syntax_models.models.baselines.modeling_lstm import LSTMSeq2SeqForConditionalGeneration
+from syntax_models.models.baselines.modeling_transformer import (
+    TransformerSeq2SeqForConditionalGeneration,
+)
+from syntax_models.models.baselines.sentence_vae import SentenceVAE
+from syntax_models.models.common.tokenization.pairs import QCFGTokenizer, Seq2SeqTokenizer
+from syntax_models.models.common.tokenization.sentences import SentenceTokenizer
+from syntax_models.models.qcfg.modeling_qcfg import QCFGForConditionalGeneration
+from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGeneration
+from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
+from syntax_models.training import cards
+from syntax_models.training.recipe.choosers import PAIR_CHOOSERS
+from syntax_models.training.tasks import Task
+from syntax_models.training.tasks.pairs import PairTask
+from syntax_models.training.tasks.trees import TreeTask
+
+TASKS: dict[str, Task] = {
+    "qcfg": PairTask(
+        QCFGForConditionalGeneration,
+        QCFGTokenizer,
+        PAIR_CHOOSERS,
+        cards.QCFG,
+        groups="qcfg/pairs",
+    ),
+    "lstm_seq2seq": PairTask(
+        LSTMSeq2SeqForConditionalGeneration,
+        Seq2SeqTokenizer,
+        PAIR_CHOOSERS,
+        cards.LSTM,
+    ),
+    "transformer_seq2seq": PairTask(
+        TransformerSeq2SeqForConditionalGeneration,
+        Seq2SeqTokenizer,
+        PAIR_CHOOSERS,
+        cards.TRANSFORMER,
+    ),
+    "sivae": TreeTask(SIVAEForConditionalGeneration, SIVAETokenizer, card=cards.SIVAE),
+    "sentence_vae": TreeTask(SentenceVAE, SentenceTokenizer, card=cards.SENTENCE_VAE),
+    "kneser_ney": TreeTask(KneserNeyModel, SentenceTokenizer, card=cards.KNESER_NEY),
+    "lstm_language_model": TreeTask(
+        LSTMLanguageModel, SentenceTokenizer, card=cards.LSTM_LANGUAGE_MODEL
+    ),
+}
