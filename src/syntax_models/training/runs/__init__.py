@@ -1,0 +1,243 @@
+"""A run's folder: whose it is, whether it may be resumed, and writes that are all or nothing."""
+
+import json
+import math
+import os
+import shutil
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+
+from syntax_models.errors import InputError
+from syntax_models.models.common.hub.cards import CARD, is_someone_elses
+from syntax_models.training.recipe import HUB_KEYS, Recipe
+from syntax_models.training.recipe.files import as_settings
+
+FORMAT = "syntax-models-run"
+FORMAT_VERSION = 1
+
+RUN = "run.json"
+RECIPE = "recipe.yaml"
+LOG = "log.jsonl"
+CHECKPOINT = "checkpoint.safetensors"
+RESULTS = "results.json"
+CONFIG = "config.json"
+CURVES = "curves.svg"
+TENSORBOARD = "tensorboard"
+_LOCK = ".lock"
+_STAGING = ".partial"
+
+# These leave the weights as they are. What `data:` decides is compared through the examples.
+_FREE_ON_RESUME = ("description", "checkpoint_every", "log_every", "log_with", "data", *HUB_KEYS)
+
+
+class RunFolder:
+    """Only the main process writes here. `results.json` comes last, and marks a finished run."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = FileLock(path / _LOCK)
+
+    def open(self, recipe: Recipe, fingerprints: dict[str, str], overwrite: bool) -> bool:
+        """Claim the folder for this run. True if it holds a checkpoint to resume from."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"{self.path}: the output folder is a file")
+        if not overwrite:
+            self._earlier_run()  # Refuse before leaving a lock file among someone's own files.
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            self._lock.acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"{self.path}: another run is training in this folder") from None
+
+        earlier = None if overwrite else self._earlier_run()
+        resuming = earlier is not None and (self.path / CHECKPOINT).exists()
+        if earlier is not None and resuming:
+            self._check_unchanged(earlier, recipe, fingerprints)
+        else:
+            card = [] if is_someone_elses(self.path / CARD) else [CARD]
+            for name in (CHECKPOINT, CONFIG, LOG, CURVES, *card, RESULTS):
+                (self.path / name).unlink(missing_ok=True)
+            self.clear_events()
+        run = {"format": FORMAT, "format_version": FORMAT_VERSION, "recipe": recipe.to_dict()}
+        self.write_json(RUN, run | {"data": fingerprints})
+        with self.writing() as staging:
+            text = yaml.safe_dump(recipe.to_dict(), sort_keys=False, allow_unicode=True)
+            (staging / RECIPE).write_text(text, encoding="utf-8")
+        return resuming
+
+    def finished_results(
+        self, recipe: Recipe, fingerprints: dict[str, str]
+    ) -> dict[str, Any] | None:
+        """The results, if this very run has finished here. Another run's are refused."""
+        if not (self.path / RESULTS).exists():
+            return None
+        run, results = self.read_finished()
+        self._check_unchanged(run, recipe, fingerprints)
+        return results
+
+    def read_finished(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What `run.json` and `results.json` hold."""
+        run, results = self._read_run(), self._read_json(RESULTS)
+        if run is None:
+            raise InputError(f"{self.path}: is not the folder of a training run")
+        if not (self.path / RESULTS).exists():
+            raise InputError(f"{self.path}: this run has not finished; `train` resumes it")
+        if results.get("format_version") != FORMAT_VERSION:
+            raise InputError(f"{self.path / RESULTS}: is damaged, or is not a run's results")
+        return run, results
+
+    def close(self) -> None:
+        self._lock.release()
+
+    @contextmanager
+    def writing(self) -> Iterator[Path]:
+        """A scratch folder whose files move into the run's folder once all are on the disk."""
+        staging = self.path / _STAGING
+        shutil.rmtree(staging, ignore_errors=True)
+        try:
+            with self.explaining_failure():
+                staging.mkdir()
+                yield staging
+                # Without its config a folder does not load, so half a model never does.
+                files = sorted(staging.iterdir(), key=lambda file: file.name == CONFIG)
+                for file in files:
+                    # safetensors makes its files private, whatever the user's umask says.
+                    file.chmod(staging.stat().st_mode & 0o666)
+                    with file.open("rb+") as handle:
+                        os.fsync(handle.fileno())
+                for file in files:
+                    file.replace(self.path / file.name)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        with self.writing() as staging:
+            text = json.dumps(_strict(content), indent=2)
+            (staging / name).write_text(text + "\n", encoding="utf-8")
+
+    def log(self, record: dict[str, Any]) -> int:
+        """Add a line to the log, and return the log's size in bytes."""
+        with self.explaining_failure(), (self.path / LOG).open("ab") as file:
+            file.write(json.dumps(_strict(record)).encode() + b"\n")
+            return file.tell()
+
+    def read_log(self) -> list[dict[str, Any]]:
+        """The log's records. A line that a crash or an editor has spoilt is passed over."""
+        log, records = self.path / LOG, []
+        for line in log.read_bytes().splitlines() if log.exists() else []:
+            with suppress(ValueError):
+                records.append(json.loads(line))
+        return records
+
+    def clear_events(self) -> None:
+        for file in (self.path / TENSORBOARD).glob("events.out.tfevents.*"):
+            file.unlink()
+
+    def rewind_log(self, size: int) -> None:
+        """Drop the lines after a checkpoint, since their steps are about to be taken again."""
+        log = self.path / LOG
+        if log.exists() and log.stat().st_size > size:
+            os.truncate(log, size)
+
+    def finish(self, results: dict[str, Any], card: str) -> dict[str, Any]:
+        if is_someone_elses(self.path / CARD):
+            warnings.warn(f"{self.path / CARD} is yours, so no card replaces it", stacklevel=2)
+        else:
+            with self.writing() as staging:
+                (staging / CARD).write_text(card, encoding="utf-8")
+        results = {"format_version": FORMAT_VERSION} | results
+        self.write_json(RESULTS, results)
+        (self.path / CHECKPOINT).unlink(missing_ok=True)
+        return results
+
+    @contextmanager
+    def explaining_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            # The tokenizers library reports a failed write as a bare Exception.
+            if not (isinstance(error, OSError | SafetensorError) or "(os error " in str(error)):
+                raise
+            cause = getattr(error, "strerror", None) or error
+            raise InputError(
+                f"{self.path}: cannot write here: {cause}. "
+                "Once that is mended, the same command carries on from the last checkpoint"
+            ) from None
+
+    def _earlier_run(self) -> dict[str, Any] | None:
+        """The unfinished run in the folder, or None if it is empty. Anything else is refused."""
+        if not any(not file.name.startswith(".") for file in self.path.glob("*")):
+            return None
+        advice = "choose another --output-dir, or pass --overwrite"
+        run = self._read_run()
+        if run is None:
+            raise InputError(f"{self.path}: holds files that are not a training run's; {advice}")
+        if (self.path / RESULTS).exists():
+            raise InputError(f"{self.path}: holds a finished run; {advice}")
+        return run
+
+    def _read_run(self) -> dict[str, Any] | None:
+        run = self._read_json(RUN)
+        if run.get("format") != FORMAT:
+            return None
+        if run.get("format_version") != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path / RUN}: this run has format version {run.get('format_version')}, and "
+                f"this release reads version {FORMAT_VERSION}; upgrade syntax-models"
+            )
+        return run if all(isinstance(run.get(key), dict) for key in ("recipe", "data")) else None
+
+    def _read_json(self, name: str) -> dict[str, Any]:
+        """Empty if the file is missing or is no JSON object."""
+        try:
+            content = json.loads((self.path / name).read_text(encoding="utf-8"))
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return {}
+        return content if isinstance(content, dict) else {}
+
+    def _check_unchanged(
+        self, earlier: dict[str, Any], recipe: Recipe, fingerprints: dict[str, str]
+    ) -> None:
+        if changes := differences(earlier, recipe.to_dict(), fingerprints):
+            raise InputError(
+                f"{self.path}: cannot resume the run in this folder: {'; '.join(changes)}. "
+                "Undo that, choose another --output-dir, or start again with --overwrite"
+            )
+
+
+def differences(
+    earlier: dict[str, Any], recipe: dict[str, Any], fingerprints: dict[str, str]
+) -> list[str]:
+    """What would give other weights than the run whose `run.json` is `earlier`."""
+    old, new = _comparable(earlier["recipe"]), _comparable(recipe)
+    # Defaults are stored too, so a key on one side only comes from another release.
+    changes = [
+        f"{key} was {old[key]} and is now {new[key]}"
+        for key in old
+        if key in new and old[key] != new[key]
+    ]
+    changes += [
+        f"the {split} data has changed"
+        for split, fingerprint in fingerprints.items()
+        if earlier["data"].get(split) != fingerprint
+    ]
+    return changes
+
+
+def _comparable(recipe: dict[str, Any]) -> dict[str, str]:
+    fixed = {key: value for key, value in recipe.items() if key not in _FREE_ON_RESUME}
+    return {key: json.dumps(setting.value) for key, setting in as_settings(fixed, RUN).items()}
+
+
+def _strict(value: Any) -> Any:
+    """JSON has no infinity, which is the perplexity when nothing can be derived."""
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    return None if isinstance(value, float) and not math.isfinite(value) else value
