@@ -16,6 +16,9 @@ os.environ["TOKENIZERS_PARALLELISM"] = "false"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ["HF_HUB_DISABLE_XET"] = "1"
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+# Exact results are the CPU's, and standard error is compared as plain text.
+os.environ.setdefault("CUDA_VISIBLE_DEVICES", "")
+os.environ["TTY_COMPATIBLE"] = "0"
 # The Hub's client reads its address once. This port is held for the stand-in in tests/hub.
 HUB_SOCKET = socket.socket()
 HUB_SOCKET.bind(("127.0.0.1", 0))
@@ -39,6 +42,11 @@ class Outcome(NamedTuple):
     status: int
     out: str
     err: str
+
+
+@pytest.fixture(autouse=True)
+def same_noise_in_any_order():
+    torch.manual_seed(0)
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
+import gc
 import io
 import tracemalloc
+from itertools import islice
 
 import pytest
 
@@ -75,14 +77,21 @@ def test_a_formula_stays_text_in_csv_and_reads_back(save):
     ("name", "line"), [("a.csv", "a b,c d"), ("a.txt", "a b"), ("a.jsonl", '{"source": "a"}')]
 )
 def test_memory_does_not_grow_with_the_file(save, name, line):
-    def peak(count):
+    def memory(count):
+        """The peak, which the look ahead sets, and what is held at the last row."""
         path = save(name, f"{line}\n" * count)
+        gc.collect()  # Empties Python's free lists, whose objects tracemalloc would not count.
         tracemalloc.start()
         try:
-            assert sum(1 for _ in read_rows(path)) == count
-            return tracemalloc.get_traced_memory()[1]
+            rows = iter(read_rows(path))
+            assert sum(1 for _ in islice(rows, count)) == count
+            held, peak = tracemalloc.get_traced_memory()
         finally:
             tracemalloc.stop()
+        assert next(rows, None) is None
+        return peak, held
 
-    # Keeping as little as a pointer to each row would cost 8 bytes a row.
-    assert peak(10_000) - peak(2_000) < 4 * 8_000
+    memory(2_000)  # The first read also fills caches.
+    for long, short in zip(memory(10_000), memory(2_000), strict=True):
+        # Keeping as little as a pointer to each row would cost 8 bytes a row.
+        assert long - short < 4 * 8_000

@@ -55,7 +55,7 @@ def test_a_pipe_is_read_in_one_pass():
         (b"PAR1\x15\x04", "Parquet"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "binary"),
         (b"SQLite format 3\0\x10\0\x01", "binary"),
-        (gzip.compress(b"words\n" * 100)[:-9], "cut short"),
+        (gzip.compress(b"words\n" * 100, mtime=0)[:-9], "cut short"),
         ("words".encode("utf-16")[:-1], "cut short"),
         ("é\n".encode() + "é\n".encode("cp1252"), ":2: mixed encodings: line 1 is UTF-8"),
         (b"a\n" + "привет".encode("cp1251"), ":2: .*neither"),
