@@ -1,36 +1,13 @@
 """Text models with explicit syntax, for Hugging Face.
 
 Importing the package registers its models with the Auto classes and its tasks with `pipeline`.
+That takes seconds, so the `syntax-models` command alone puts it off until it needs a model.
 """
 
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, PreTrainedConfig
-from transformers.pipelines import PIPELINE_REGISTRY
-
-from syntax_models.errors import InputError
-from syntax_models.models.baselines.configuration_seq2seq import (
-    LSTMSeq2SeqConfig,
-    TransformerSeq2SeqConfig,
-)
-from syntax_models.models.baselines.kneser_ney import KneserNeyConfig, KneserNeyModel
-from syntax_models.models.baselines.language_model import (
-    LSTMLanguageModel,
-    LSTMLanguageModelConfig,
-)
-from syntax_models.models.baselines.modeling_lstm import LSTMSeq2SeqForConditionalGeneration
-from syntax_models.models.baselines.modeling_transformer import (
-    TransformerSeq2SeqForConditionalGeneration,
-)
-from syntax_models.models.baselines.sentence_vae import SentenceVAE, SentenceVAEConfig
-from syntax_models.models.common.tokenization.pairs import QCFGTokenizer, Seq2SeqTokenizer
-from syntax_models.models.common.tokenization.sentences import SentenceTokenizer
-from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
-from syntax_models.models.qcfg.modeling_qcfg import QCFGForConditionalGeneration
-from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
-from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGeneration
-from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
-from syntax_models.pipelines.paraphrase import ParaphrasePipeline
-from syntax_models.pipelines.transduction import TransductionPipeline
-from syntax_models.training.run import train
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
 
 __all__ = [
     "InputError",
@@ -57,23 +34,19 @@ __all__ = [
     "train",
 ]
 
-_FAMILIES: list[tuple[type[PreTrainedConfig], type, type]] = [
-    (QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer),
-    (LSTMSeq2SeqConfig, LSTMSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
-    (TransformerSeq2SeqConfig, TransformerSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
-    (SIVAEConfig, SIVAEForConditionalGeneration, SIVAETokenizer),
-    (SentenceVAEConfig, SentenceVAE, SentenceTokenizer),
-    (LSTMLanguageModelConfig, LSTMLanguageModel, SentenceTokenizer),
-    (KneserNeyConfig, KneserNeyModel, SentenceTokenizer),
-]
-for _config, _model, _tokenizer in _FAMILIES:
-    AutoConfig.register(_config.model_type, _config)
-    AutoModelForSeq2SeqLM.register(_config, _model)
-    AutoTokenizer.register(_config, tokenizer_class=_tokenizer)
 
-PIPELINE_REGISTRY.register_pipeline(
-    "transduction", pipeline_class=TransductionPipeline, pt_model=AutoModelForSeq2SeqLM
-)
-PIPELINE_REGISTRY.register_pipeline(
-    "paraphrase", pipeline_class=ParaphrasePipeline, pt_model=AutoModelForSeq2SeqLM
-)
+def _is_the_command() -> bool:
+    program = sys.argv[0] if sys.argv else ""
+    if program == "-m":  # Python is still importing the module that it was told to run.
+        return sys.orig_argv[-len(sys.argv) :][0].removeprefix("-m") == __name__
+    return Path(program).name in ("syntax-models", "syntax-models.exe")
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("syntax_models.registration"), name)
+
+
+if not _is_the_command():
+    from syntax_models.registration import *

@@ -3,78 +3,66 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from syntax_models.cli import evaluate_tables as tables
-from syntax_models.cli.evaluate_pairs import on_pairs
-from syntax_models.cli.evaluate_request import Request
-from syntax_models.cli.evaluate_trees import Probe, on_trees
-from syntax_models.cli.options import (
-    BatchSize,
-    EmphasisColumn,
-    LatentTemperature,
-    MaxLength,
-    Model,
-    NumBeams,
-    NumSamples,
-    ParserModel,
-    Seed,
-    SourceColumn,
-    TargetColumn,
-    TargetFile,
-    TreeColumn,
-    generation_settings,
-)
-from syntax_models.cli.output import describe_report, to_json
-from syntax_models.models.common.sentences.modeling import SentenceModel
-from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
-from syntax_models.pipelines.loading import load_model
+from syntax_models.cli import options
+from syntax_models.cli.options import generation_settings, load_model
+from syntax_models.cli.output import describe_report, progress_bar, to_json
+from syntax_models.evaluation import DEFAULT_SAMPLE_SIZE, FLUENCY_JUDGE, SIMILARITY_JUDGE, Request
+from syntax_models.pipelines import DEFAULT_BATCH_SIZE
 
 
 def evaluate(
-    model: Model,
-    data: Annotated[
-        Path, typer.Option("--data", help="A file, or a named split such as cogs/gen.")
-    ],
-    source_column: SourceColumn = None,
-    target_column: TargetColumn = None,
-    target_file: TargetFile = None,
-    data_dir: Annotated[Path | None, typer.Option(help="Holds the named data sets.")] = None,
-    emphasis_column: EmphasisColumn = None,
-    tree_column: TreeColumn = None,
+    model: options.Model,
+    data: Annotated[Path, Option(help="A file, or a named split such as cogs/gen.")],
+    source_column: options.SourceColumn = None,
+    target_column: options.TargetColumn = None,
+    target_file: options.TargetFile = None,
+    data_dir: options.DataDir = None,
+    emphasis_column: options.EmphasisColumn = None,
+    tree_column: options.TreeColumn = None,
     max_words: Annotated[
-        int | None,
-        typer.Option("--max-words", min=1, help="Leave out, and count, pairs with a longer side."),
+        int | None, Option(min=1, help="Leave out, and count, pairs with a longer side.")
     ] = None,
     extra_metrics: Annotated[
-        bool, typer.Option("--extra-metrics", help="Add METEOR and CIDEr: the `metrics` extra.")
+        bool, Option("--extra-metrics", help="Add METEOR and CIDEr: the `metrics` extra.")
     ] = False,
     multi_reference: Annotated[
-        bool,
-        typer.Option("--multi-reference", help="Rows that share a source are one example."),
+        bool, Option("--multi-reference", help="Rows that share a source are one example.")
     ] = False,
     by: Annotated[
-        str | None, typer.Option("--by", help="Also give results for each value of this column.")
+        str | None, Option(help="Also give results for each value of this column.")
     ] = None,
     predictions: Annotated[
-        Path | None,
-        typer.Option("--predictions", help="Write the data's rows and their predictions here."),
+        Path | None, Option(help="Write the data's rows and their predictions here.")
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    num_samples: NumSamples = None,
-    num_beams: NumBeams = None,
-    max_length: MaxLength = None,
-    seed: Seed = None,
-    batch_size: BatchSize = DEFAULT_BATCH_SIZE,
-    latent_temperature: LatentTemperature = None,
-    parser_model: ParserModel = None,
-    sample_size: tables.SampleSize = None,
-    fluency_judge: tables.FluencyJudge = None,
-    similarity_judge: tables.SimilarityJudge = None,
-    rating_sheet: tables.RatingSheet = None,
-    probe: Probe = None,
+    as_json: options.Json = False,
+    num_samples: options.NumSamples = None,
+    num_beams: options.NumBeams = None,
+    max_length: options.MaxLength = None,
+    seed: options.Seed = None,
+    batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
+    latent_temperature: options.LatentTemperature = None,
+    parser_model: options.ParserModel = None,
+    sample_size: Annotated[
+        int | None, Option(min=1, help=f"Minimal pairs to score. Default: {DEFAULT_SAMPLE_SIZE:,}.")
+    ] = None,
+    fluency_judge: Annotated[
+        str | None, Option(help=f"For paraphrases. Default: {FLUENCY_JUDGE}.")
+    ] = None,
+    similarity_judge: Annotated[
+        str | None, Option(help=f"For paraphrases. Default: {SIMILARITY_JUDGE}.")
+    ] = None,
+    rating_sheet: Annotated[
+        Path | None, Option(help="Write paraphrases to this blind CSV, and its key beside.")
+    ] = None,
+    probe: Annotated[
+        Path | None, Option(help="Train a probe of the sentence latent on these other trees.")
+    ] = None,
 ) -> None:
     """Measure a model on pairs, a treebank, minimal pairs or paraphrase rows."""
+    from syntax_models.evaluation.reports import make_report
+
     network, tokenizer = load_model(model)
     generation = generation_settings(
         num_samples=num_samples, num_beams=num_beams, max_length=max_length, seed=seed
@@ -101,10 +89,7 @@ def evaluate(
         rating_sheet=rating_sheet,
         probe=probe,
         latent_temperature=latent_temperature,
-        as_json=as_json,
     )
-    if (text := tables.evaluate_table(network, tokenizer, request)) is None:
-        measure = on_trees if isinstance(network, SentenceModel) else on_pairs
-        report = measure(network, tokenizer, request)
-        text = to_json(report) if as_json else "\n".join(describe_report(report))
-    print(text)
+    with progress_bar("Evaluating") as progress:
+        report = make_report(network, tokenizer, request, progress)
+    print(to_json(report) if as_json else "\n".join(describe_report(report)))

@@ -4,44 +4,33 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
-from syntax_models.cli.options import (
-    Emphasis,
-    MaxLength,
-    Model,
-    NumSamples,
-    Seed,
-    SourceColumn,
-    TargetColumn,
-    TargetFile,
-    generation_settings,
-)
+from syntax_models.cli import options
+from syntax_models.cli.options import generation_settings, load_model
 from syntax_models.cli.output import progress_bar, to_json
-from syntax_models.cli.pair_data import read_pair_data
-from syntax_models.evaluation.rules import count_rules
-from syntax_models.pipelines.loading import load_model
-from syntax_models.pipelines.transduction import TransductionPipeline
 from syntax_models.trees.spans import display_width, visible
 
 
 def align(
-    model: Model,
-    source: Annotated[str, typer.Argument(help="A source sentence or its tree, in quotes.")],
+    model: options.Model,
+    source: Annotated[str, Argument(help="A source sentence or its tree, in quotes.")],
     target: Annotated[
-        str | None, typer.Argument(help="Its target; by default the model's best output.")
+        str | None, Argument(help="Its target; by default the model's best output.")
     ] = None,
-    svg: Annotated[Path | None, typer.Option("--svg", help="Also draw it in this file.")] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    emphasis: Emphasis = None,
+    svg: Annotated[Path | None, Option(help="Also draw it in this file.")] = None,
+    as_json: options.Json = False,
+    emphasis: options.Emphasis = None,
     tree: Annotated[
-        str | None, typer.Option("--tree", help="The source's own tree, in Penn-style brackets.")
+        str | None, Option(help="The source's own tree, in Penn-style brackets.")
     ] = None,
-    num_samples: NumSamples = None,
-    max_length: MaxLength = None,
-    seed: Seed = None,
+    num_samples: options.NumSamples = None,
+    max_length: options.MaxLength = None,
+    seed: options.Seed = None,
 ) -> None:
     """Show the source tree, the target tree and the links between them."""
+    from syntax_models.pipelines.transduction import TransductionPipeline
+
     network, tokenizer = load_model(model)
     pipeline = TransductionPipeline(network, tokenizer, device=network.device)
     generation = generation_settings(num_samples=num_samples, max_length=max_length, seed=seed)
@@ -53,17 +42,20 @@ def align(
 
 
 def rules(
-    model: Model,
-    data: Annotated[Path, typer.Option(help="Pairs, or a named split such as scan-jump/test.")],
-    data_dir: Annotated[Path | None, typer.Option(help="Holds the named data sets.")] = None,
-    top: Annotated[int, typer.Option(min=1, help="How many of each kind to print.")] = 20,
-    as_json: Annotated[bool, typer.Option("--json", help="Print all as one JSON object.")] = False,
-    source_column: SourceColumn = None,
-    target_column: TargetColumn = None,
-    target_file: TargetFile = None,
-    num_samples: NumSamples = None,
+    model: options.Model,
+    data: Annotated[Path, Option(help="Pairs, or a named split such as scan-jump/test.")],
+    data_dir: options.DataDir = None,
+    top: Annotated[int, Option(min=1, help="How many of each kind to print.")] = 20,
+    as_json: Annotated[bool, Option("--json", help="Print all as one JSON object.")] = False,
+    source_column: options.SourceColumn = None,
+    target_column: options.TargetColumn = None,
+    target_file: options.TargetFile = None,
+    num_samples: options.NumSamples = None,
 ) -> None:
     """Print the rules and word translations that a QCFG uses most, and those behind its errors."""
+    from syntax_models.evaluation.reports.pairs import read_pair_data
+    from syntax_models.evaluation.rules import count_rules
+
     network, tokenizer = load_model(model)
     pairs = read_pair_data(data, data_dir, source_column, target_column, target_file).pairs
     generation = generation_settings(num_samples=num_samples)

@@ -5,38 +5,32 @@ import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
+from typer import Argument, Option
 
-from syntax_models.cli.options import SourceColumn, TargetColumn, TargetFile
+from syntax_models.cli import options
 from syntax_models.cli.output import to_json
 from syntax_models.data.pairs import read_pair_file
 from syntax_models.data.summary import summarize, summarize_treebank
 from syntax_models.data.tables.delimited import SEPARATOR_NAMES
 from syntax_models.data.treebanks import Treebank, is_treebank
 from syntax_models.errors import InputError
-from syntax_models.training.memory import plan_run
-from syntax_models.training.recipe.builder import build_recipe, gather_settings, task_of
 from syntax_models.training.recipe.files import Setting, parse_assignment
-from syntax_models.training.tasks.pairs import PairTask
 
 DEFAULT_RECIPE = "qcfg/pairs"
 
 
 def inspect(
-    file: Annotated[Path, typer.Argument(help="Pairs, the first of two aligned, or trees.")],
-    source_column: SourceColumn = None,
-    target_column: TargetColumn = None,
-    target_file: TargetFile = None,
-    recipe: Annotated[str, typer.Option(help="The recipe to size a run for.")] = DEFAULT_RECIPE,
-    assignments: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="KEY=VALUE", help="Change a key of that recipe."),
-    ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    file: Annotated[Path, Argument(help="Pairs, the first of two aligned, or trees.")],
+    source_column: options.SourceColumn = None,
+    target_column: options.TargetColumn = None,
+    target_file: options.TargetFile = None,
+    recipe: Annotated[str, Option(help="The recipe to size a run for.")] = DEFAULT_RECIPE,
+    assignments: options.Assignments = None,
+    as_json: options.Json = False,
 ) -> None:
     """Show what a data file is read as: its layout, its sizes and its first examples."""
     if not (source_column or target_column or target_file) and is_treebank(file):
-        typer.echo(describe_treebank(file, as_json))
+        print(describe_treebank(file, as_json))
         return
     summary = summarize(read_pair_file(file, source_column, target_column, target_file))
     flags = {
@@ -48,10 +42,14 @@ def inspect(
     settings = dict(map(parse_assignment, assignments or []))
     settings |= {key: flag for key, flag in flags.items() if flag.value is not None}
     summary["run"] = {"recipe": recipe, **_plan(recipe, settings)}
-    typer.echo(json.dumps(summary, ensure_ascii=False) if as_json else _describe(summary))
+    print(to_json(summary) if as_json else _describe(summary))
 
 
 def _plan(recipe: str, settings: dict[str, Setting]) -> dict[str, Any]:
+    from syntax_models.training.memory import plan_run
+    from syntax_models.training.recipe.builder import build_recipe, gather_settings, task_of
+    from syntax_models.training.tasks.pairs import PairTask
+
     given = gather_settings(recipe, settings)
     if not isinstance(task_of(given), PairTask):
         raise InputError(f"{recipe} does not train on pairs")

@@ -3,16 +3,18 @@
 import io
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import wraps
+from inspect import Parameter, signature
 from typing import Any
 
 import typer
-from transformers.utils import logging as transformers_logging
 from typer.core import TyperGroup
 
 from syntax_models.cli.evaluate import evaluate
 from syntax_models.cli.explain import align, rules
 from syntax_models.cli.inspect import inspect
+from syntax_models.cli.options import Threads
 from syntax_models.cli.paraphrase import paraphrase
 from syntax_models.cli.parse import parse
 from syntax_models.cli.predict import predict
@@ -28,7 +30,6 @@ class _Commands(TyperGroup):
     """Turns a user's mistake in any subcommand into one message and exit status 2."""
 
     def invoke(self, ctx: Any) -> Any:
-        transformers_logging.disable_progress_bar()
         try:
             with warnings.catch_warnings():
                 warnings.showwarning = _show_warning
@@ -53,6 +54,28 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
+def _with_models(command: Callable[..., None], computes: bool) -> Callable[..., None]:
+    """Registers the models once the flags have been read. A command that computes gains a flag."""
+
+    @wraps(command)
+    def run(threads: int | None = None, **flags: Any) -> None:
+        import torch
+        from transformers.utils.logging import disable_progress_bar
+
+        import syntax_models.registration  # noqa: F401
+
+        disable_progress_bar()
+        if threads is not None:
+            torch.set_num_threads(threads)
+        command(**flags)
+
+    if computes:
+        own = signature(command)
+        added = Parameter("threads", Parameter.KEYWORD_ONLY, default=None, annotation=Threads)
+        vars(run)["__signature__"] = own.replace(parameters=[*own.parameters.values(), added])
+    return run
+
+
 # Rich markup is off, since help and usage errors quote the user's own text.
 app = typer.Typer(
     cls=_Commands,
@@ -69,22 +92,13 @@ def _root() -> None:
     """Train and use text models with explicit syntax."""
 
 
-app.command()(train)
-app.command()(predict)
-app.command()(evaluate)
-app.command()(align)
-app.command()(rules)
-app.command()(paraphrase)
-app.command()(templates)
-app.command()(sample)
-app.command()(interpolate)
-app.command()(inspect)
-app.command()(download)
-app.command()(parse)
-app.command()(recipes)
-app.command()(card)
-app.command()(push)
-app.command()(demo)
+_command: Callable[..., None]
+for _command in train, predict, evaluate, align, rules, paraphrase, sample, interpolate, demo:
+    app.command()(_with_models(_command, computes=True))
+for _command in templates, inspect, card, push:
+    app.command()(_with_models(_command, computes=False))
+for _command in download, parse, recipes:
+    app.command()(_command)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

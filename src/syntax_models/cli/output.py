@@ -1,24 +1,19 @@
 """Where the commands' results and progress go, and how figures are laid out."""
 
-import gzip
 import json
 import math
-import os
-import shutil
-import warnings
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from rich.console import Console
-from rich.progress import Progress
+from rich.progress import Progress, ProgressColumn, TextColumn, TimeElapsedColumn
 
-from syntax_models.data.tables import Table
-from syntax_models.errors import InputError
+from syntax_models.evaluation import Report
 from syntax_models.trees.spans import display_width, visible
 
-_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
+_BESIDE = {"intervals": "95% interval", "unchanged_source": "unchanged source"}
 
 
 def to_json(value: Any) -> str:
@@ -35,50 +30,36 @@ def _finite(value: Any) -> Any:
 
 
 @contextmanager
-def open_output(path: Path, inputs: Iterable[Path] = ()) -> Iterator[TextIO]:
-    """A file for results. It is never an input, and takes an old file's place only on success."""
-    if path.is_file() and any(path.samefile(other) for other in inputs):
-        raise InputError(f"{path}: this is also an input. Write the results to another file.")
-    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
-    # A link may be /dev/stdout, which has to be written in place.
-    replacing = path.is_file() and not path.is_symlink()
-    written = path.with_name(f"{path.name}.{os.getpid()}.part") if replacing else path
-    try:
-        with opener(written, "wt", encoding="utf-8", newline="") as stream:
-            yield stream
-        if replacing:
-            shutil.copymode(path, written)
-            written.replace(path)
-    finally:
-        if replacing:
-            written.unlink(missing_ok=True)
-
-
-def check_suffix(path: Path, table: Table) -> None:
-    """Rows are written in the format they were read in, whatever the new file is called."""
-    written = table.format if f".{table.format}" in _TABLE_SUFFIXES else "tsv"
-    if path.suffix.lower() in _TABLE_SUFFIXES and path.suffix.lower() != f".{written}":
-        warnings.warn(f"{path} is written as {written}, following the input", stacklevel=2)
-
-
-@contextmanager
 def progress_bar(description: str) -> Iterator[Callable[[float], None]]:
-    """A bar on standard error, if that is a terminal; yields a setter for the fraction done."""
-    console = Console(stderr=True)
-    hidden = not console.is_terminal
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=hidden) as bar:
+    """Yields a setter for the fraction done."""
+    with _display() as bar:
         task = bar.add_task(description, total=1)
         yield lambda fraction: bar.update(task, completed=fraction)
 
 
-Report = dict[str, Any]
-"""Figures by name. Under a key `by_...`, figures for each group; under `intervals` and
-`unchanged_source`, further values for some of the figures."""
+@contextmanager
+def counter(description: str) -> Iterator[Callable[[int], None]]:
+    """Yields a function that adds to a running count of rows."""
+    count = TextColumn(f"{description}: {{task.completed:,}} rows")
+    with _display(count, TimeElapsedColumn()) as progress:
+        task = progress.add_task(description, total=None)
+        yield lambda rows: progress.advance(task, rows)
 
-_BESIDE = {"intervals": "95% interval", "unchanged_source": "unchanged source"}
+
+def _display(*columns: ProgressColumn) -> Progress:
+    """On standard error, and only if that is a terminal."""
+    console = Console(stderr=True)
+    hidden, shared = not console.is_terminal, sys.stdout.isatty()
+    return Progress(
+        *columns, console=console, transient=True, disable=hidden, redirect_stdout=shared
+    )
 
 
 def describe_report(report: Report) -> Iterator[str]:
+    if systems := report.get("by_system"):  # A column for each system, and a row for each measure.
+        asked = f"rows asking for {report['commonest_template']}"
+        measures = {name: {s: systems[s][name] for s in systems} for name in systems["model"]}
+        report = {asked: report["commonest_template_examples"], "by_measure": measures}
     beside = [name for name in _BESIDE if name in report]
     groups = [name for name in report if name.startswith("by_")]
     rows = [

@@ -2,59 +2,52 @@
 
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from syntax_models.cli.options import (
-    BatchSize,
-    JsonLines,
-    LatentTemperature,
-    MaxLength,
-    Model,
-    NumBeams,
-    Seed,
-    SourceColumn,
-    Temperature,
-    sentence_settings,
-)
-from syntax_models.cli.rows import Count, InputFile, OutputFile, Rows, Texts, counter
+from syntax_models.cli import options
+from syntax_models.cli.options import generation_settings, load_model
+from syntax_models.cli.output import counter
+from syntax_models.cli.rows import Rows
 from syntax_models.data.tables import Row
 from syntax_models.data.tables.columns import find_column
 from syntax_models.errors import InputError
-from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
-from syntax_models.pipelines.loading import load_model
-from syntax_models.pipelines.paraphrase.batches import check_paraphraser, paraphrase_groups, runner
-from syntax_models.pipelines.paraphrase.text import Request, RequestReader
+from syntax_models.pipelines import DEFAULT_BATCH_SIZE
 
 
 def paraphrase(
-    model: Model,
-    texts: Texts = None,
-    input_file: InputFile = None,
-    output_file: OutputFile = None,
-    source_column: SourceColumn = None,
+    model: options.Model,
+    texts: options.Texts = None,
+    input_file: options.InputFile = None,
+    output_file: options.OutputFile = None,
+    source_column: options.SourceColumn = None,
     templates: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             "--template",
             help="A template, a full tree, an example sentence or auto. May be repeated.",
         ),
     ] = None,
     template_column: Annotated[
-        str | None, typer.Option("--template-column", help="The column of each row's template.")
+        str | None, Option(help="The column of each row's template.")
     ] = None,
-    count: Count = 1,
-    as_json: JsonLines = False,
-    num_beams: NumBeams = None,
-    temperature: Temperature = None,
-    latent_temperature: LatentTemperature = None,
-    max_length: MaxLength = None,
-    min_score: Annotated[
-        float | None, typer.Option("--min-score", help="Refuse results that score under this.")
-    ] = None,
-    seed: Seed = None,
-    batch_size: BatchSize = DEFAULT_BATCH_SIZE,
+    count: options.Count = 1,
+    as_json: options.JsonLines = False,
+    num_beams: options.NumBeams = None,
+    temperature: options.Temperature = None,
+    latent_temperature: options.LatentTemperature = None,
+    max_length: options.MaxLength = None,
+    min_score: Annotated[float | None, Option(help="Refuse results that score under this.")] = None,
+    seed: options.Seed = None,
+    batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
 ) -> None:
     """Rewrite each sentence, in the syntax of a template if one is given."""
+    from syntax_models.pipelines.paraphrase.batches import (
+        check_paraphraser,
+        paraphrase_groups,
+        runner,
+    )
+    from syntax_models.pipelines.paraphrase.text import Request, RequestReader
+
     rows = Rows(texts, input_file, source_column)
     if template_column is not None:
         template_column = _template_column(rows, template_column, templates)
@@ -62,7 +55,7 @@ def paraphrase(
     check_paraphraser(network)
     reader = RequestReader(network, tokenizer)
     syntaxes = list(dict.fromkeys(map(reader.syntax, templates))) if templates else [None]
-    generation = sentence_settings(
+    generation = generation_settings(
         num_return_sequences=count,
         num_beams=num_beams,
         temperature=temperature,

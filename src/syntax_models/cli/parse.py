@@ -7,28 +7,29 @@ from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Option
 
-from syntax_models.cli.options import ParserModel, SourceColumn
-from syntax_models.cli.output import open_output
-from syntax_models.cli.rows import InputFile, Rows, Texts, counter
+from syntax_models.cli import options
+from syntax_models.cli.output import counter
+from syntax_models.cli.rows import Rows
 from syntax_models.data.english import tokenize
 from syntax_models.data.english.parser import ParseFailure, Parser
+from syntax_models.data.tables.writer import open_output
 from syntax_models.data.treebanks import Treebank, is_treebank
 from syntax_models.errors import InputError
 
 
 def parse(
-    texts: Texts = None,
-    input_file: InputFile = None,
+    texts: options.Texts = None,
+    input_file: options.InputFile = None,
     output_file: Annotated[
-        Path | None, typer.Option("--output", help="Write the trees to this file.")
+        Path | None, Option("--output", help="Write the trees to this file.")
     ] = None,
-    source_column: SourceColumn = None,
+    source_column: options.SourceColumn = None,
     tokenized: Annotated[
-        bool, typer.Option("--tokenized", help="The text is already split into tokens.")
+        bool, Option("--tokenized", help="The text is already split into tokens.")
     ] = False,
-    parser_model: ParserModel = None,
+    parser_model: options.ParserModel = None,
 ) -> None:
     """Parse English sentences with BLLIP. A treebank as --input is parsed afresh."""
     sentences: Iterator[tuple[str, Sequence[str]]]

@@ -4,48 +4,38 @@ import warnings
 from collections.abc import Callable
 from typing import Annotated, Any
 
-import typer
+from typer import Option
 
-from syntax_models.cli.options import (
-    BatchSize,
-    Emphasis,
-    EmphasisColumn,
-    MaxLength,
-    Model,
-    NumBeams,
-    NumSamples,
-    Seed,
-    SourceColumn,
-    TreeColumn,
-    generation_settings,
-)
-from syntax_models.cli.rows import Count, InputFile, OutputFile, Rows, Texts
+from syntax_models.cli import options
+from syntax_models.cli.options import generation_settings, load_model
+from syntax_models.cli.rows import Rows
 from syntax_models.data.tables import Row, cell_text
 from syntax_models.data.tables.json_records import flatten
 from syntax_models.errors import InputError
-from syntax_models.pipelines.base import UnknownWords
-from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE, check_length, generate_batch
-from syntax_models.pipelines.loading import load_model
+from syntax_models.pipelines import DEFAULT_BATCH_SIZE
 
 
 def predict(
-    model: Model,
-    texts: Texts = None,
-    input_file: InputFile = None,
-    output_file: OutputFile = None,
-    source_column: SourceColumn = None,
-    emphasis: Emphasis = None,
-    emphasis_column: EmphasisColumn = None,
-    tree_column: TreeColumn = None,
-    count: Count = 1,
-    as_json: Annotated[bool, typer.Option("--json", help="JSON Lines, with scores.")] = False,
-    num_samples: NumSamples = None,
-    num_beams: NumBeams = None,
-    max_length: MaxLength = None,
-    seed: Seed = None,
-    batch_size: BatchSize = DEFAULT_BATCH_SIZE,
+    model: options.Model,
+    texts: options.Texts = None,
+    input_file: options.InputFile = None,
+    output_file: options.OutputFile = None,
+    source_column: options.SourceColumn = None,
+    emphasis: options.Emphasis = None,
+    emphasis_column: options.EmphasisColumn = None,
+    tree_column: options.TreeColumn = None,
+    count: options.Count = 1,
+    as_json: Annotated[bool, Option("--json", help="JSON Lines, with scores.")] = False,
+    num_samples: options.NumSamples = None,
+    num_beams: options.NumBeams = None,
+    max_length: options.MaxLength = None,
+    seed: options.Seed = None,
+    batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
 ) -> None:
     """Generate a target for each source sentence."""
+    from syntax_models.pipelines.base import UnknownWords
+    from syntax_models.pipelines.batches import check_length, generate_batch
+
     rows = Rows(texts, input_file, source_column)
     network, tokenizer = load_model(model)
     if not hasattr(tokenizer, "read_source"):

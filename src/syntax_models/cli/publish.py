@@ -7,12 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from syntax_models.cli.options import Model
+from syntax_models.cli import options
+from syntax_models.cli.options import load_model
 from syntax_models.errors import InputError
-from syntax_models.models.common.hub.cards import CARD
-from syntax_models.models.common.hub.publishing import check_destination, publish
-from syntax_models.pipelines.loading import load_model
-from syntax_models.training.cards.folder import write_card_folder
 
 
 def card(
@@ -26,12 +23,15 @@ def card(
     examples: Annotated[bool, Option(help="Show three outputs, which may quote the data.")] = True,
 ) -> None:
     """Write one model card for finished runs, with every seed's results."""
+    from syntax_models.models.common.hub.cards import CARD
+    from syntax_models.training.cards.folder import write_card_folder
+
     write_card_folder(runs, output_dir, weights, examples)
     print(output_dir / CARD)
 
 
 def push(
-    model: Model,
+    model: options.Model,
     repo_id: Annotated[str, Argument(help="Such as your-name/model. It is created if need be.")],
     private: Annotated[
         bool, Option("--private", help="Create it as private; refuse if it is public.")
@@ -40,6 +40,8 @@ def push(
     message: Annotated[str | None, Option(help="The commit's message.")] = None,
 ) -> None:
     """Publish a model's weights, configs, tokenizer and card, in one commit."""
+    from syntax_models.models.common.hub.publishing import check_destination, publish
+
     check_destination(repo_id)
     network, tokenizer = load_model(model)
     commit = publish(
@@ -54,7 +56,7 @@ def push(
 
 
 def demo(
-    model: Model,
+    model: options.Model,
     port: Annotated[
         int | None, Option(min=1, max=65535, help="By default, the first free one from 7860.")
     ] = None,

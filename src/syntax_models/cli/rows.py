@@ -5,34 +5,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from itertools import islice
 from pathlib import Path
-from typing import Annotated, Any, TextIO
+from typing import Any, TextIO
 
-import typer
-from rich.console import Console
-from rich.progress import Progress, TextColumn, TimeElapsedColumn
-
-from syntax_models.cli.output import check_suffix, open_output, to_json
+from syntax_models.cli.output import to_json
 from syntax_models.data.tables import Row, Table, read_rows
 from syntax_models.data.tables.columns import choose_source
-from syntax_models.data.tables.writer import RowWriter
+from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output
 from syntax_models.errors import InputError
 
 STANDARD_INPUT = Path("/dev/stdin")
-
-Texts = Annotated[
-    list[str] | None, typer.Argument(metavar="TEXT", help="Sentences, each in quotes.")
-]
-InputFile = Annotated[
-    Path | None,
-    typer.Option("--input", help="A .txt file of sentences, a table, or - for standard input."),
-]
-OutputFile = Annotated[
-    Path | None,
-    typer.Option("--output", help="Write to this file, keeping the input's other columns."),
-]
-Count = Annotated[
-    int, typer.Option("-n", "--num-return-sequences", min=1, help="Results for each sentence.")
-]
 
 Write = Callable[[Row, list[dict[str, Any]]], None]
 
@@ -109,19 +90,3 @@ def _table_writer(stream: TextIO, table: Table, columns: list[tuple[str, int, st
         return "" if key == "generated_text" else None
 
     return lambda row, results: writer.write(row, [cell(results, *each[1:]) for each in columns])
-
-
-@contextmanager
-def counter(description: str) -> Iterator[Callable[[int], None]]:
-    """A running count of rows on standard error, if that is a terminal."""
-    console = Console(stderr=True)
-    columns = TextColumn(f"{description}: {{task.completed:,}} rows"), TimeElapsedColumn()
-    with Progress(
-        *columns,
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-        redirect_stdout=sys.stdout.isatty(),
-    ) as progress:
-        task = progress.add_task(description, total=None)
-        yield lambda rows: progress.advance(task, rows)

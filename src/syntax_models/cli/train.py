@@ -3,15 +3,12 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
-from accelerate import PartialState
 from typer import Argument, Option
 
-from syntax_models.cli.options import SourceColumn, TargetColumn, TargetFile
+from syntax_models.cli import options
 from syntax_models.data.named import DATASETS, download_dataset
 from syntax_models.data.text import read_lines
 from syntax_models.errors import InputError
-from syntax_models.training import run
 from syntax_models.training.recipe.files import (
     Setting,
     bundled_recipes,
@@ -19,8 +16,6 @@ from syntax_models.training.recipe.files import (
     parse_assignment,
     recipe_settings,
 )
-from syntax_models.training.runs.progress import describe_metrics, seed_table
-from syntax_models.training.seeds import seed_folder, train_seeds
 
 
 def train(
@@ -31,24 +26,26 @@ def train(
         str | None, Option(help="Without one, part of the training data is held out.")
     ] = None,
     test_file: Annotated[str | None, Option(help="Evaluated once, at the end.")] = None,
-    target_file: TargetFile = None,
-    source_column: SourceColumn = None,
-    target_column: TargetColumn = None,
-    data_dir: Annotated[Path | None, Option(help="Holds the files of named data sets.")] = None,
+    target_file: options.TargetFile = None,
+    source_column: options.SourceColumn = None,
+    target_column: options.TargetColumn = None,
+    data_dir: options.DataDir = None,
     seed: Annotated[int | None, Option(help="For the weights, batch order and noise.")] = None,
     seeds: Annotated[
         str | None, Option(metavar="1,2,3", help="Train once for each, into seed-1 and so on.")
     ] = None,
     max_steps: Annotated[int | None, Option(help="Stop after at most this many steps.")] = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a recipe key, as in model.copy=true."),
-    ] = None,
+    assignments: options.Assignments = None,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Start from step 0, whatever the folder holds.")
     ] = False,
 ) -> None:
     """Train a model from a recipe. The same command resumes an unfinished run."""
+    from accelerate import PartialState
+
+    from syntax_models.training import run
+    from syntax_models.training.seeds import train_seeds
+
     flags = {
         "data.train_file": Setting(train_file, "--train-file"),
         "data.validation_file": Setting(validation_file, "--validation-file"),
@@ -61,15 +58,15 @@ def train(
     }
     settings = dict(map(parse_assignment, assignments or []))
     settings |= {key: flag for key, flag in flags.items() if flag.value is not None}
-    options: dict[str, Any] = {"data_dir": data_dir, "settings": settings, "overwrite": overwrite}
+    shared: dict[str, Any] = {"data_dir": data_dir, "settings": settings, "overwrite": overwrite}
     if seeds is None:
-        results = run.train(recipe, output_dir, **options)
+        results = run.train(recipe, output_dir, **shared)
         if PartialState().is_main_process:
             _print_results(results, output_dir)
         return
     if "seed" in settings:
         raise InputError(f"{settings['seed'].origin} and --seeds cannot both be given")
-    runs = train_seeds(recipe, output_dir, _parse_seeds(seeds), **options)
+    runs = train_seeds(recipe, output_dir, _parse_seeds(seeds), **shared)
     if PartialState().is_main_process:
         _print_seeds(runs, output_dir)
 
@@ -82,6 +79,9 @@ def _parse_seeds(text: str) -> list[int]:
 
 
 def _print_seeds(runs: list[dict[str, Any]], output_dir: Path) -> None:
+    from syntax_models.training.runs.progress import seed_table
+    from syntax_models.training.seeds import seed_folder
+
     for split in ("validation", "test"):
         if rows := seed_table(runs, split):
             print(f"{split.capitalize()}, on {runs[0][split]['examples']:,} examples:")
@@ -94,6 +94,8 @@ def _print_seeds(runs: list[dict[str, Any]], output_dir: Path) -> None:
 
 
 def _print_results(results: dict[str, Any], output_dir: Path) -> None:
+    from syntax_models.training.runs.progress import describe_metrics
+
     for output in results["outputs"]:
         print("".join(f"{name}: {text}\n" for name, text in output.items()))
     print(
@@ -130,8 +132,8 @@ def recipes(
 
 
 def download(
-    name: Annotated[str | None, typer.Argument(help="A data set; leave out to list them.")] = None,
-    data_dir: Annotated[Path, typer.Option(help="The folder to give to `train`.")] = Path("data"),
+    name: Annotated[str | None, Argument(help="A data set; leave out to list them.")] = None,
+    data_dir: Annotated[Path, Option(help="The folder to give to `train`.")] = Path("data"),
 ) -> None:
     """Fetch a public data set of pairs, and check it."""
     if name is None:

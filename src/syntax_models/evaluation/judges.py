@@ -12,17 +12,17 @@ from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from syntax_models.errors import InputError
-
-FLUENCY_JUDGE = "distilbert/distilgpt2"
-SIMILARITY_JUDGE = "sentence-transformers/all-MiniLM-L6-v2"
+from syntax_models.evaluation import FLUENCY_JUDGE, SIMILARITY_JUDGE
 
 _BATCH_TOKENS = 512
 
 
 class _Judge:
     auto_class: Any
+    default: str
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str | None = None) -> None:
+        name = self.default if name is None else name
         options: dict[str, Any] = {
             "trust_remote_code": False,
             "local_files_only": Path(name).exists(),
@@ -50,6 +50,7 @@ class _Judge:
 
 class FluencyJudge(_Judge):
     auto_class = AutoModelForCausalLM
+    default = FLUENCY_JUDGE
 
     @torch.inference_mode()
     def perplexities(self, texts: Sequence[str]) -> list[float]:
@@ -69,6 +70,7 @@ class FluencyJudge(_Judge):
 
 class SimilarityJudge(_Judge):
     auto_class = AutoModel
+    default = SIMILARITY_JUDGE
 
     def similarities(self, first: Sequence[str], second: Sequence[str]) -> list[float]:
         """The cosine between the mean-pooled last layers of each two texts."""

@@ -11,10 +11,10 @@ from syntax_models.data.english.parser import Parser, Words
 from syntax_models.data.minimal_pairs import MinimalPair, spread_sample
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
+from syntax_models.evaluation import DEFAULT_SAMPLE_SIZE, Progress
 from syntax_models.evaluation.sentences import log_probabilities
 from syntax_models.pipelines.paraphrase.syntax import reads_syntax
 
-DEFAULT_SAMPLE_SIZE = 10_000
 TIE_NATS = 1e-4
 """Scores this close are equal: sums of the same terms in another order differ by rounding."""
 
@@ -33,7 +33,7 @@ def evaluate_minimal_pairs(
     *,
     sample_size: int = DEFAULT_SAMPLE_SIZE,
     seed: int = 0,
-    progress: Callable[[float], None] = lambda _: None,
+    progress: Progress = lambda _: None,
 ) -> dict[str, Any]:
     """Accuracy on a sample of the pairs whose words the model all knows. A tie counts as half.
 

@@ -1,11 +1,12 @@
-"""Scoring sentences with their trees, under a language model or a model with latents.
+"""Scoring sentences with their trees, under a language model or a model with latents,
+and how much those latents are used.
 
 docs/sivae.md defines each figure.
 """
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,6 +16,7 @@ from torch import Tensor
 
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
+from syntax_models.evaluation import Progress
 from syntax_models.evaluation.sentence_batches import (
     WORDS_AT_ONCE,
     check_lengths,
@@ -27,7 +29,11 @@ from syntax_models.models.common.sentences.modeling import VariationalModel, eva
 from syntax_models.models.common.tokenization.vocabulary import UNK
 
 DEFAULT_SAMPLES = 32
-Progress = Callable[[float], None]
+# Burda et al. (2016): a unit is active if its posterior mean has more variance than this.
+ACTIVE_VARIANCE = 0.01
+# The estimate compares each sentence with every other, and cannot exceed the log of their number.
+MAX_COMPARED = 2000
+_ROWS_AT_ONCE = 50
 
 
 @dataclass
@@ -155,13 +161,6 @@ def _bounds(
     values = {name: torch.cat(parts, 1).mean(1) for name, parts in draws.items()}
     values["importance_weighted_nll"] = math.log(weights.shape[1]) - weights.logsumexp(1)
     return values, {name: first_draw(z) for name, z in inference.latents.items()}
-
-
-# Burda et al. (2016): a unit is active if its posterior mean has more variance than this.
-ACTIVE_VARIANCE = 0.01
-# The estimate compares each sentence with every other, and cannot exceed the log of their number.
-MAX_COMPARED = 2000
-_ROWS_AT_ONCE = 50
 
 
 def first_draw(latent: Latent) -> Latent:

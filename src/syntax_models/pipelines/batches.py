@@ -13,8 +13,7 @@ from jaxtyping import Int
 from torch import Tensor
 
 from syntax_models.errors import InputError
-
-DEFAULT_BATCH_SIZE = 32
+from syntax_models.pipelines import DEFAULT_BATCH_SIZE as DEFAULT_BATCH_SIZE
 
 Side = Literal["source", "target"]
 Item = TypeVar("Item")

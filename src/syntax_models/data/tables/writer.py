@@ -1,12 +1,21 @@
-"""Write a table's rows back in its own format, with results in new columns."""
+"""Files of results: a table's rows written back in its own format, with new columns."""
 
 import csv
+import gzip
 import json
-from collections.abc import Sequence
+import os
+import shutil
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, TextIO
 
 from syntax_models.data.tables import Row, Table, cell_text
 from syntax_models.data.tables.delimited import FORMULA, Dialect
+from syntax_models.errors import InputError
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
 
 
 class RowWriter:
@@ -45,6 +54,33 @@ class RowWriter:
         else:
             one_line = (cell.replace("\t", " ").replace("\n", " ") for cell in cells)
             self._stream.write("\t".join(one_line) + "\n")
+
+
+@contextmanager
+def open_output(path: Path, inputs: Iterable[Path] = ()) -> Iterator[TextIO]:
+    """A file for results. It is never an input, and takes an old file's place only on success."""
+    if path.is_file() and any(path.samefile(other) for other in inputs):
+        raise InputError(f"{path}: this is also an input. Write the results to another file.")
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    # A link may be /dev/stdout, which has to be written in place.
+    replacing = path.is_file() and not path.is_symlink()
+    written = path.with_name(f"{path.name}.{os.getpid()}.part") if replacing else path
+    try:
+        with opener(written, "wt", encoding="utf-8", newline="") as stream:
+            yield stream
+        if replacing:
+            shutil.copymode(path, written)
+            written.replace(path)
+    finally:
+        if replacing:
+            written.unlink(missing_ok=True)
+
+
+def check_suffix(path: Path, table: Table) -> None:
+    """Rows are written in the format they were read in, whatever the new file is called."""
+    written = table.format if f".{table.format}" in _TABLE_SUFFIXES else "tsv"
+    if path.suffix.lower() in _TABLE_SUFFIXES and path.suffix.lower() != f".{written}":
+        warnings.warn(f"{path} is written as {written}, following the input", stacklevel=2)
 
 
 def _unused(name: str, columns: Sequence[str]) -> str:

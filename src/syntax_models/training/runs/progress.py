@@ -1,18 +1,15 @@
 """What a run tells the user: progress on standard error, and metrics by seed."""
 
+import math
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
-import math
-from collections.abc import Mapping, Sequence
 from statistics import fmean, median, stdev
 from typing import Any
 
-
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 SECONDS_BETWEEN_LINES = 15
 # Reported beside the metrics, but no measure of a model.

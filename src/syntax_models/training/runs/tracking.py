@@ -1,8 +1,11 @@
 """The log, mirrored to TensorBoard, and its learning curves."""
 
-from collections.abc import Iterator, Mapping
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
+from xml.sax.saxutils import escape
 
 from accelerate.tracking import TensorBoardTracker
 from accelerate.utils import is_tensorboard_available
@@ -10,12 +13,6 @@ from accelerate.utils import is_tensorboard_available
 from syntax_models.errors import InputError
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.runs import TENSORBOARD, RunFolder
-import math
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
-from xml.sax.saxutils import escape
-
 from syntax_models.training.runs.progress import COUNTS, metric_title
 
 

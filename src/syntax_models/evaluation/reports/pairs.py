@@ -1,16 +1,28 @@
-"""The pairs that `evaluate` is given, from a file or a named split, and their predictions."""
+"""The report on a model of pairs, from a file or a named split, and its file of predictions."""
 
 import math
+import warnings
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 from syntax_models.data.named import DATASETS, load_split
 from syntax_models.data.pairs import Pair, PairFile, read_pair_file
 from syntax_models.data.tables import Row
-from syntax_models.data.tables.writer import RowWriter
+from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output
 from syntax_models.errors import InputError
-from syntax_models.evaluation.pairs import PairResults
+from syntax_models.evaluation import Progress, Report, Request
+from syntax_models.evaluation.pairs import PairResults, category, check_pairs, evaluate_pairs
+from syntax_models.metrics import check_installed
+from syntax_models.pipelines.base import UnknownWords
+from syntax_models.pipelines.batches import count_words
+
+_FLAGS = (
+    *("source_column", "target_column", "target_file", "emphasis_column", "tree_column"),
+    *("max_words", "extra_metrics", "multi_reference", "by", "predictions"),
+    *("num_samples", "num_beams", "max_length"),
+)
 
 
 @dataclass(frozen=True)
@@ -71,3 +83,59 @@ def read_pair_data(
     places = [Path(data_dir or "", *file.parts[start:]) for file in files for start in (0, 1)]
     pairs = load_split(name, split, data_dir) or []
     return PairData(pairs, None, [p for p in places if p.is_file()], split in dataset.other_targets)
+
+
+def on_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
+    request.allow("pairs", *_FLAGS)
+    columns = request.source_column, request.target_column, request.target_file
+    data = read_pair_data(request.data, request.data_dir, *columns)
+    # Every mistake is found before the slow part, and before an old output is overwritten.
+    if request.extra_metrics:
+        check_installed()
+    given = tokenizer.read_pairs(
+        data.pairs, emphasis_column=request.emphasis_column, tree_column=request.tree_column
+    )
+    kept = _within(given, request.max_words)
+    pairs = [given[row] for row in kept]
+    check_pairs(model, pairs)
+    unknown = UnknownWords(tokenizer)
+    for pair in pairs:
+        unknown.add(pair.source, pair.target)
+        if request.by is not None:
+            category(pair, request.by)
+    path = request.predictions
+    with open_output(path, data.paths) if path else nullcontext() as stream:
+        if path and data.file is not None:
+            check_suffix(path, data.file.table)
+        unknown.warn()
+        results = evaluate_pairs(
+            model,
+            tokenizer,
+            pairs,
+            batch_size=request.batch_size,
+            multi_reference=request.multi_reference or data.multi_reference,
+            progress=progress,
+            **request.generation,
+        )
+        if stream is not None:
+            data.write_predictions(stream, results, kept)
+    report: Report = results.metrics | results.overlap(extra=request.extra_metrics)
+    if request.max_words is not None:
+        report["too_long"] = len(given) - len(kept)
+    report["intervals"] = results.intervals()
+    report["unchanged_source"] = results.unchanged_source(extra=request.extra_metrics)
+    report["by_length"] = results.by_length()
+    if request.by is not None:
+        report["by_column"] = results.by_column(request.by)
+    return report
+
+
+def _within(pairs: list[Pair], limit: int | None) -> list[int]:
+    """The places of the pairs that have at most `limit` words a side."""
+    longer = [max(count_words(pair.source), count_words(pair.target)) for pair in pairs]
+    kept = [row for row, words in enumerate(longer) if limit is None or words <= limit]
+    if not kept:
+        raise InputError(f"every pair has a side of over {limit} words (--max-words)")
+    if len(kept) < len(pairs):
+        warnings.warn(f"left out {len(pairs) - len(kept):,} pairs (--max-words)", stacklevel=1)
+    return kept

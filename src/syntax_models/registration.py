@@ -1,0 +1,51 @@
+"""Imports what the package exports, and registers it with the Auto classes and `pipeline`."""
+
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, PreTrainedConfig
+from transformers.pipelines import PIPELINE_REGISTRY
+
+from syntax_models.errors import InputError as InputError
+from syntax_models.models.baselines.configuration_seq2seq import (
+    LSTMSeq2SeqConfig,
+    TransformerSeq2SeqConfig,
+)
+from syntax_models.models.baselines.kneser_ney import KneserNeyConfig, KneserNeyModel
+from syntax_models.models.baselines.language_model import (
+    LSTMLanguageModel,
+    LSTMLanguageModelConfig,
+)
+from syntax_models.models.baselines.modeling_lstm import LSTMSeq2SeqForConditionalGeneration
+from syntax_models.models.baselines.modeling_transformer import (
+    TransformerSeq2SeqForConditionalGeneration,
+)
+from syntax_models.models.baselines.sentence_vae import SentenceVAE, SentenceVAEConfig
+from syntax_models.models.common.tokenization.pairs import QCFGTokenizer, Seq2SeqTokenizer
+from syntax_models.models.common.tokenization.sentences import SentenceTokenizer
+from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
+from syntax_models.models.qcfg.modeling_qcfg import QCFGForConditionalGeneration
+from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
+from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGeneration
+from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
+from syntax_models.pipelines.paraphrase import ParaphrasePipeline
+from syntax_models.pipelines.transduction import TransductionPipeline
+from syntax_models.training.run import train as train
+
+_FAMILIES: list[tuple[type[PreTrainedConfig], type, type]] = [
+    (QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer),
+    (LSTMSeq2SeqConfig, LSTMSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
+    (TransformerSeq2SeqConfig, TransformerSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
+    (SIVAEConfig, SIVAEForConditionalGeneration, SIVAETokenizer),
+    (SentenceVAEConfig, SentenceVAE, SentenceTokenizer),
+    (LSTMLanguageModelConfig, LSTMLanguageModel, SentenceTokenizer),
+    (KneserNeyConfig, KneserNeyModel, SentenceTokenizer),
+]
+for _config, _model, _tokenizer in _FAMILIES:
+    AutoConfig.register(_config.model_type, _config)
+    AutoModelForSeq2SeqLM.register(_config, _model)
+    AutoTokenizer.register(_config, tokenizer_class=_tokenizer)
+
+PIPELINE_REGISTRY.register_pipeline(
+    "transduction", pipeline_class=TransductionPipeline, pt_model=AutoModelForSeq2SeqLM
+)
+PIPELINE_REGISTRY.register_pipeline(
+    "paraphrase", pipeline_class=ParaphrasePipeline, pt_model=AutoModelForSeq2SeqLM
+)
