@@ -5,8 +5,7 @@ import torch
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, DataCollatorForSeq2Seq
 
 from syntax_models import InputError, SIVAEConfig, SIVAETokenizer
-from syntax_models.models.common.sentences.layers import SequenceEncoder
-from syntax_models.models.common.sentences.softmax import OutputLayer
+from syntax_models.models.common.sentences.layers import OutputLayer, SequenceEncoder
 from syntax_models.models.common.tokenization.vocabulary import UNK
 from syntax_models.models.sivae.adversary import TemplateAdversary, template_keys
 from syntax_models.models.sivae.trees import CLOSE_ID, templates_of

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from syntax_models.models.common.sentences.softmax import OutputLayer
+from syntax_models.models.common.sentences.layers import OutputLayer
 
 
 @pytest.mark.parametrize("shortlist", [None, 4, 20])

@@ -1,6 +1,4 @@
-"""An n-gram language model with interpolated modified Kneser-Ney smoothing.
-
-Interpolated modified Kneser-Ney (Chen and Goodman 1998), as sorted tensors.
+"""An n-gram language model: interpolated modified Kneser-Ney (Chen and Goodman 1998), on tensors.
 
     p(w | h) = (c(hw) - D[c(hw)]) / c(h.) + backoff(h) p(w | h without its first word)
 
@@ -23,13 +21,10 @@ from syntax_models.models.baselines.language_model import LanguageModel
 from syntax_models.models.common.configuration import SyntaxConfig
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids, with_end
-from syntax_models.models.common.sentences.generation import (
-    Randomness,
-    SentenceOutput,
-    search,
-)
+from syntax_models.models.common.sentences.generation import Search, SentenceOutput
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
 
+MAX_ORDER = 10
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 _ABSENT = -1
 
@@ -109,9 +104,6 @@ def word_probabilities(
     return probabilities
 
 
-MAX_ORDER = 10
-
-
 class KneserNeyConfig(SyntaxConfig):
     """`ngram_counts`, the size of each order's table, is set by counting and not by a recipe."""
 
@@ -182,16 +174,14 @@ class KneserNeyModel(LanguageModel):
         rows[:, -1] = torch.arange(self.config.vocab_size)
         return self._probabilities(rows)[:, -1]
 
-    def _continue(
-        self, prompts: Ids, settings: Any, randomness: Randomness, ranks: int = 1
-    ) -> SentenceOutput:
+    def _generate(self, words: Ids, search: Search) -> SentenceOutput:
         def step(previous: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, tuple[Tensor, ...]]:
             # A search starts from BOS, which is no word of the sentence.
             so_far = torch.cat([state[0], previous.where(previous != BOS, PAD)[:, None]], 1)
             rows = [self.next_word_probabilities([*filter(None, row)]) for row in so_far.tolist()]
             return torch.stack(rows).log(), (so_far,)
 
-        return SentenceOutput(*search(step, (prompts,), settings, randomness, ranks))
+        return SentenceOutput(*search.run(step, (words,)))
 
     def _probabilities(self, words: Int[Tensor, "batch length"]) -> Float[Tensor, "batch length"]:
         tables: Any = self.tables

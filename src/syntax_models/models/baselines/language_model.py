@@ -3,52 +3,25 @@
 from typing import Any
 
 import torch
-from transformers import GenerationConfig
 
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.sentences.configuration import SentenceConfig
-from syntax_models.models.common.sentences.generation import (
-    Randomness,
-    SentenceOutput,
-    draw_keys,
-    draws_and_ranks,
-    search,
-)
+from syntax_models.models.common.sentences.generation import Search, SentenceOutput
 from syntax_models.models.common.sentences.layers import DecoderState
 from syntax_models.models.common.sentences.modeling import SentenceModel, evaluating
 from syntax_models.models.common.tokenization.vocabulary import BOS, PAD
 
 
 class LanguageModel(SentenceModel):
-    def generate(
-        self,
-        input_ids: Ids,
-        attention_mask: Ids | None = None,
-        *,
-        generation_config: GenerationConfig | None = None,
-        num_return_sequences: int = 1,
-        return_dict_in_generate: bool = False,
-        **given: Any,
-    ) -> Ids | SentenceOutput:
-        """Continue each row of `input_ids`, which may be empty. Returns only the new words."""
-        settings = self.resolve_generation(generation_config, given)
-        draws, ranks = draws_and_ranks(settings, num_return_sequences)
-        prompts = self.checked_words(input_ids, attention_mask)
-        randomness = self.randomness(settings, draw_keys(prompts, draws))
-        output = self._continue(prompts.repeat_interleave(draws, 0), settings, randomness, ranks)
-        return output if return_dict_in_generate else output["sequences"]
+    """`generate` continues each row of `input_ids`, which may be empty, and gives the new words."""
 
     def sample(self, count: int, **given: Any) -> SentenceOutput:
         """Sentences drawn word by word: with no latent, nothing else would make them differ."""
-        settings, randomness = self.numbered_rows(count, given | {"do_sample": True})
+        search = self.numbered_search(count, given | {"do_sample": True})
         prompts = torch.zeros(count, 0, dtype=torch.long, device=self.device)
-        return self._continue(prompts, settings, randomness)
-
-    def _continue(
-        self, prompts: Ids, settings: Any, randomness: Randomness, ranks: int = 1
-    ) -> SentenceOutput:
-        raise NotImplementedError
+        with evaluating(self):
+            return self._generate(prompts, search)
 
 
 class LSTMLanguageModelConfig(SentenceConfig):
@@ -73,9 +46,7 @@ class LSTMLanguageModel(LanguageModel):
         scores, _ = self.decoder(self.checked_words(*given), self._no_context(len(input_ids)))
         return LikelihoodOutput(loss=-scores.mean(), log_likelihood=scores)
 
-    def _continue(
-        self, prompts: Ids, settings: Any, randomness: Randomness, ranks: int = 1
-    ) -> SentenceOutput:
+    def _generate(self, words: Ids, search: Search) -> SentenceOutput:
         def step(previous: torch.Tensor, state: DecoderState) -> tuple[torch.Tensor, DecoderState]:
             # A search starts from BOS; here the prompt's last word stands in its place.
             scores, advanced = self.decoder.step(
@@ -83,16 +54,15 @@ class LSTMLanguageModel(LanguageModel):
             )
             return scores, (state[0], *advanced)
 
-        with evaluating(self):
-            state = self.decoder.start(self._no_context(len(prompts)))
-            last = prompts.new_full((len(prompts),), BOS)
-            for column in prompts.T:
-                more, (_, advanced) = column != PAD, self.decoder.step(last, state)
-                state = tuple(
-                    new.where(more[:, None], old) for new, old in zip(advanced, state, strict=True)
-                )
-                last = column.where(more, last)
-            return SentenceOutput(*search(step, (last, *state), settings, randomness, ranks))
+        state = self.decoder.start(self._no_context(len(words)))
+        last = words.new_full((len(words),), BOS)
+        for column in words.T:
+            more, (_, advanced) = column != PAD, self.decoder.step(last, state)
+            state = tuple(
+                new.where(more[:, None], old) for new, old in zip(advanced, state, strict=True)
+            )
+            last = column.where(more, last)
+        return SentenceOutput(*search.run(step, (last, *state)))
 
     def _no_context(self, rows: int) -> torch.Tensor:
         return torch.zeros(rows, 0, device=self.device, dtype=self.dtype)

@@ -2,18 +2,10 @@
 
 from typing import Any
 
-from transformers import GenerationConfig
-
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.sentences.configuration import VariationalConfig
-from syntax_models.models.common.sentences.generation import (
-    Randomness,
-    SentenceOutput,
-    draw_keys,
-    draws_and_ranks,
-    search,
-)
+from syntax_models.models.common.sentences.generation import Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, Vector
 from syntax_models.models.common.sentences.layers import SequenceEncoder
 from syntax_models.models.common.sentences.modeling import (
@@ -29,6 +21,8 @@ class SentenceVAEConfig(VariationalConfig):
 
 
 class SentenceVAE(VariationalModel):
+    """`generate` reconstructs each sentence, or with a `latent_temperature` varies it."""
+
     config: SentenceVAEConfig
 
     def __init__(self, config: SentenceVAEConfig) -> None:
@@ -61,51 +55,28 @@ class SentenceVAE(VariationalModel):
         scores, _ = self.decoder(repeated, latent.value.flatten(0, 1))
         return Inference({"sentence": latent}, {"sentence": scores.view(noise.shape[:2])})
 
-    def generate(
-        self,
-        input_ids: Ids,
-        attention_mask: Ids | None = None,
-        *,
-        generation_config: GenerationConfig | None = None,
-        num_return_sequences: int = 1,
-        return_dict_in_generate: bool = False,
-        **given: Any,
-    ) -> Ids | SentenceOutput:
-        """Reconstruct each sentence, or with a `latent_temperature` vary it."""
-        settings = self.resolve_generation(generation_config, given)
-        draws, ranks = draws_and_ranks(settings, num_return_sequences)
-        words = self.checked_words(input_ids, attention_mask)
-        randomness = self.randomness(settings, draw_keys(words, draws))
-        words = words.repeat_interleave(draws, 0)
-        with evaluating(self):
-            latent = self.sentence_latent(words, settings.latent_temperature or 0, randomness)
-            output = self._write(latent, settings, randomness, ranks)
-        return output if return_dict_in_generate else output["sequences"]
-
     def sample(self, count: int, **given: Any) -> SentenceOutput:
         """Sentences from the prior."""
-        settings, randomness = self.numbered_rows(count, given)
+        search = self.numbered_search(count, given)
         with evaluating(self):
-            latent = self.sentence_latent(None, settings.prior_temperature, randomness)
-            return self._write(latent, settings, randomness)
+            return self._write(self.sentence_latent(None, search), search)
 
     def interpolate(
         self, input_ids: Ids, attention_mask: Ids | None = None, *, steps: int = 5, **given: Any
     ) -> SentenceOutput:
         """`steps` sentences along a line between the latents of two, both ends included."""
         words = self.checked_words(input_ids, attention_mask)
-        settings, randomness = self.path_settings(words, steps, given)
+        search = self.path_search(words, steps, given)
         with evaluating(self):
-            at_ends = self.randomness(settings, draw_keys(words, 1))
-            ends = self.sentence_latent(words, settings.latent_temperature or 0, at_ends)
-            return self._write(self.sentence_head.path(ends, steps), settings, randomness)
+            ends = self.sentence_latent(words, self.search_for(words, search.settings))
+            return self._write(self.sentence_head.path(ends, steps), search)
 
-    def _write(
-        self, latent: Vector, settings: Any, randomness: Randomness, ranks: int = 1
-    ) -> SentenceOutput:
-        state = self.decoder.start(latent[:, 0])
-        step, greedy = self.decoder.step, self.decoder.greedy_step
-        return SentenceOutput(*search(step, state, settings, randomness, ranks, greedy_step=greedy))
+    def _generate(self, words: Ids, search: Search) -> SentenceOutput:
+        return self._write(self.sentence_latent(words, search), search)
+
+    def _write(self, latent: Vector, search: Search) -> SentenceOutput:
+        decoder, state = self.decoder, self.decoder.start(latent[:, 0])
+        return SentenceOutput(*search.run(decoder.step, state, greedy_step=decoder.greedy_step))
 
     def sentence_posterior(self, words: Ids) -> Distribution:
         """q(z | x), shaped (batch, 1, latent)."""

@@ -12,11 +12,7 @@ from transformers import GenerationConfig
 from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids, tidy
-from syntax_models.models.common.sentences.generation import (
-    SentenceOutput,
-    draw_keys,
-    draws_and_ranks,
-)
+from syntax_models.models.common.sentences.generation import Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, Vector
 from syntax_models.models.common.sentences.layers import SequenceDecoder, SequenceEncoder
 from syntax_models.models.common.sentences.modeling import (
@@ -26,11 +22,13 @@ from syntax_models.models.common.sentences.modeling import (
     evaluating,
 )
 from syntax_models.models.sivae.adversary import TemplateAdversary, template_keys
-from syntax_models.models.sivae.bag import blend
-from syntax_models.models.sivae.bag.decoder import BagDecoder
-from syntax_models.models.sivae.bag.reader import Reading, likeliest_templates
+from syntax_models.models.sivae.bag.search import GuidedBagDecoder
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
-from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings, Writer
+from syntax_models.models.sivae.generation_sivae import (
+    SIVAEGenerationSettings,
+    are_outlines,
+    choose_trees,
+)
 from syntax_models.models.sivae.sentence_decoder import SentenceContext, SentenceDecoder
 from syntax_models.models.sivae.trees import check_balanced, templates_of
 
@@ -46,7 +44,7 @@ class SIVAEForConditionalGeneration(VariationalModel):
         encoding, conditional = 2 * config.encoder_size, config.prior == "conditional"
         self.sentence_encoder = SequenceEncoder(config.embedding_size, config.encoder_size)
         self.sentence_head = config.latent_head(encoding, config.latent_size)
-        self.sentence_decoder = BagDecoder(config) if config.bag else SentenceDecoder(config)
+        self.sentence_decoder = (GuidedBagDecoder if config.bag else SentenceDecoder)(config)
         self.tree_encoder = SequenceEncoder(config.tree_embedding_size, config.encoder_size)
         self.tree_head = config.latent_head(
             encoding + conditional * config.latent_size, config.tree_latent_size
@@ -92,9 +90,8 @@ class SIVAEForConditionalGeneration(VariationalModel):
             # The classifier's loss adds its gradient but not its value, which is not the model's.
             penalty = classifier_loss - classifier_loss.detach()
             penalty = penalty + self.config.independence_weight * information
-        if isinstance(self.sentence_decoder, BagDecoder):
-            words = tidy(input_ids, attention_mask) if labels is None else tidy(labels)
-            penalty = penalty + self.sentence_decoder.reader_loss(words, tidy(tree_ids))
+        words = tidy(input_ids, attention_mask) if labels is None else tidy(labels)
+        penalty = penalty + self.sentence_decoder.extra_loss(words, tidy(tree_ids))
         return self.objective(inference, penalty)
 
     def infer(
@@ -107,10 +104,8 @@ class SIVAEForConditionalGeneration(VariationalModel):
         noise: Noise,
     ) -> Inference:
         """Encode once, and decode under each draw of z_x and then z_y."""
-        words, trees = (
-            self.checked_words(input_ids, attention_mask),
-            self._given_trees(tree_ids, len(input_ids)),
-        )
+        words = self.checked_words(input_ids, attention_mask)
+        trees = self._given_trees(tree_ids, len(words))
         if trees is None or tree_ids is None:
             raise InputError("SIVAE scores a sentence with its tree: pass trees= to the tokenizer")
         targets = words if labels is None else self.checked_words(labels)
@@ -124,14 +119,11 @@ class SIVAEForConditionalGeneration(VariationalModel):
         tree = Latent(posterior.draw(tree_noise), posterior, self.tree_prior(sentence.value))
 
         shape = noise.shape[:2]
-        words, trees, targets = (x.repeat_interleave(shape[1], 0) for x in (words, trees, targets))
+        rows = words, trees, targets, tidy(tree_ids)
+        words, trees, targets, full_trees = (x.repeat_interleave(shape[1], 0) for x in rows)
         tree_scores, states = self.tree_decoder(trees, tree.value.flatten(0, 1))
-        context = SentenceContext(sentence.value.flatten(0, 1), trees, states, words)
-        if isinstance(self.sentence_decoder, BagDecoder):
-            whole = tidy(tree_ids).repeat_interleave(shape[1], 0)
-            scores = self.sentence_decoder(targets, context, whole)
-        else:
-            scores = self.sentence_decoder(targets, context)
+        context = SentenceContext(sentence.value.flatten(0, 1), trees, states, words, full_trees)
+        scores = self.sentence_decoder(targets, context)
         return Inference(
             {"sentence": sentence, "tree": tree},
             {"sentence": scores.view(shape), "tree": tree_scores.view(shape)},
@@ -150,30 +142,24 @@ class SIVAEForConditionalGeneration(VariationalModel):
     ) -> Ids | SentenceOutput:
         """Rewrite each sentence, in the syntax of `tree_ids` or else of a z_y from the prior."""
         settings = self.resolve_generation(generation_config, given)
-        draws, ranks = draws_and_ranks(settings, num_return_sequences)
         words = self.checked_words(input_ids, attention_mask)
         trees = self._given_trees(tree_ids, len(words))
-        writer = Writer(self, settings, self.randomness(settings, draw_keys(words, draws)))
-        words = words.repeat_interleave(draws, 0)
-        trees = None if trees is None else trees.repeat_interleave(draws, 0)
-        temperature = settings.latent_temperature or 0
+        search = self.search_for(words, settings, num_return_sequences)
+        words = words.repeat_interleave(search.draws, 0)
+        trees = None if trees is None else trees.repeat_interleave(search.draws, 0)
         with evaluating(self):
-            latent = self.sentence_latent(words, temperature, writer.randomness)
-            tree_latent = writer.tree_latent(latent, trees, temperature)
-            output = writer.write(latent, tree_latent, trees, words, ranks)
+            output = self._write(self._latents(words, trees, search), trees, words, search)
         return output if return_dict_in_generate else output["sequences"]
 
     def sample(self, count: int, **given: Any) -> SentenceOutput:
         """Sentences and their trees from the prior."""
         searches = ("do_sample", "num_beams", "generation_config")
-        if self.config.bag and all(given.get(name) is None for name in searches):
+        if self.sentence_decoder.copies and all(given.get(name) is None for name in searches):
             # The latents of such a model carry nothing, so a search would find one sentence.
             given |= {"do_sample": True}
-        writer = Writer(self, *self.numbered_rows(count, given))
-        temperature = writer.settings.prior_temperature
+        search = self.numbered_search(count, given)
         with evaluating(self):
-            latent = self.sentence_latent(None, temperature, writer.randomness)
-            return writer.write(latent, writer.tree_latent(latent, None, temperature))
+            return self._write(self._latents(None, None, search), None, None, search)
 
     def interpolate(
         self,
@@ -186,32 +172,50 @@ class SIVAEForConditionalGeneration(VariationalModel):
     ) -> SentenceOutput:
         """`steps` sentences along a line between the latents of two, both ends included."""
         words = self.checked_words(input_ids, attention_mask)
-        settings, randomness = self.path_settings(words, steps, given)
-        trees, temperature = self._given_trees(tree_ids, 2), settings.latent_temperature or 0
-        ends = Writer(self, settings, self.randomness(settings, draw_keys(words, 1)))
+        search, trees = self.path_search(words, steps, given), self._given_trees(tree_ids, 2)
         with evaluating(self):
-            latents = self.sentence_latent(words, temperature, ends.randomness)
-            tree_latents = ends.tree_latent(latents, trees, temperature)
-            path = self.sentence_head.path(latents, steps), self.tree_head.path(tree_latents, steps)
-            if not self.config.bag:
-                return Writer(self, settings, randomness).write(*path)
+            z_x, z_y = self._latents(words, trees, self.search_for(words, search.settings))
+            path = [self.sentence_head.path(z_x, steps), self.tree_head.path(z_y, steps)]
+            if (sources := self.sentence_decoder.blend(words, steps)) is None:
+                return self._write(path, None, None, search)
             nearer = (2 * torch.arange(steps, device=words.device) >= steps).long()
-            writer = Writer(self, replace(settings, min_score=None), randomness)
-            return writer.write(
-                *path, None if trees is None else trees[nearer], blend(words, steps)
-            )
+            search = replace(search, settings=replace(search.settings, min_score=None))
+            return self._write(path, None if trees is None else trees[nearer], sources, search)
+
+    def _latents(self, words: Ids | None, trees: Ids | None, search: Search) -> list[Vector]:
+        """z_x and z_y, each from its posterior if its encoder has an input, else from its prior."""
+        settings, z_x = search.settings, self.sentence_latent(words, search)
+        scale = settings.prior_temperature if words is None else settings.latent_temperature or 0
+        noise = search.randomness.normal(self.config.tree_latent_size)[:, None]
+        z_y = self.tree_prior(z_x).draw(noise, scale)
+        if trees is not None:
+            encoded = self.tree_posterior(trees, z_x).draw(noise, scale)
+            z_y = z_y.where(are_outlines(self.config, trees)[:, None, None], encoded)
+        return [z_x, z_y]
+
+    def _write(
+        self, latents: list[Vector], trees: Ids | None, source: Ids | None, search: Search
+    ) -> SentenceOutput:
+        """The tree and then the sentence, from z_x and z_y, each shaped (rows, 1, size)."""
+        z_x, z_y = (latent[:, 0] for latent in latents)
+        trees = choose_trees(self.config, self.tree_decoder, z_y, trees, search)
+        context = SentenceContext(z_x, trees, self.tree_decoder.read(trees, z_y), source)
+        written = self.sentence_decoder.write(context, search)
+        return SentenceOutput(*written, trees.repeat_interleave(search.ranks, 0))
 
     def read_templates(self, input_ids: Ids, attention_mask: Ids | None = None) -> Ids:
         """Each sentence's template, as the bag decoder's reader sees it."""
         words = self.checked_words(input_ids, attention_mask)
-        return likeliest_templates(self.read(words).marks, words)
+        return self.read(words).templates(words)
 
-    def read(self, words: Ids) -> Reading:
-        """What the bag decoder's reader makes of each sentence."""
-        if not isinstance(self.sentence_decoder, BagDecoder):
-            raise InputError("only a model with a bag can read a sentence's template")
+    def read(self, words: Ids) -> Any:
+        """The bag decoder's `Reading` of each sentence."""
         with evaluating(self):
             return self.sentence_decoder.read(words)
+
+    def look_up(self, words: Ids) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+        """From the bag decoder's lexicon: each word's stem, and masks of content and kept words."""
+        return self.sentence_decoder.look_up(words)
 
     def resolve_generation(self, config: GenerationConfig | None, given: dict[str, Any]) -> Any:
         """A call that asks for sampling sets aside the saved beam width."""

@@ -1,15 +1,17 @@
-"""p(x | y, z_x). The model and its generation know a sentence decoder by this interface alone."""
+"""p(x | y, z_x): the interface by which the model knows a sentence decoder, and the paper's one."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor, nn
 
+from syntax_models.errors import InputError
 from syntax_models.models.common.sentences import Ids, lengths_of
-from syntax_models.models.common.sentences.layers import DecoderState, last_state
-from syntax_models.models.common.sentences.softmax import Candidates
+from syntax_models.models.common.sentences.generation import Search, Written
+from syntax_models.models.common.sentences.layers import last_state
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
+from syntax_models.models.sivae.generation_sivae import BAG_WEIGHTS
 
 
 class SentenceContext(NamedTuple):
@@ -21,13 +23,40 @@ class SentenceContext(NamedTuple):
     """The tree decoder's state before each symbol, and after the last."""
     source: Ids | None
     """The words that were encoded; None for a latent that no one sentence gave."""
+    full_trees: Ids | None = None
+    """When scoring: the trees as they were given, before any cut to their templates."""
 
     def summary(self) -> Float[Tensor, "rows context"]:
         """z_x beside the tree decoder's last state."""
         return torch.cat([self.latent, last_state(self.tree_states, lengths_of(self.trees) + 1)], 1)
 
 
-class SentenceDecoder(nn.Module):
+class BaseSentenceDecoder(nn.Module):
+    """`forward(ids, context)` gives each row's log-probability, end token included."""
+
+    embedding: nn.Embedding
+    """The sentence encoder reads words through this too."""
+    copies = False
+    """Whether the words come from the source, so that the latents carry next to nothing."""
+
+    def write(self, context: SentenceContext, search: Search) -> Written:
+        raise NotImplementedError
+
+    def extra_loss(self, words: Ids, trees: Ids) -> Tensor | float:
+        return 0.0
+
+    def blend(self, ends: Ids, steps: int) -> Ids | None:
+        """A source for each step of an interpolation, if the decoder copies."""
+        return None
+
+    def read(self, words: Ids) -> Any:
+        raise InputError("only a model with a bag can read a sentence's template")
+
+    def look_up(self, words: Ids) -> tuple[Tensor, Tensor, Tensor]:
+        raise InputError("only a model with a bag has a lexicon")
+
+
+class SentenceDecoder(BaseSentenceDecoder):
     """The paper's decoder, which sees z_x and the tree decoder's last state at every step."""
 
     def __init__(self, config: SIVAEConfig) -> None:
@@ -35,24 +64,14 @@ class SentenceDecoder(nn.Module):
         self.words = config.word_decoder(config.latent_size + config.tree_hidden_size)
 
     @property
-    def embedding(self) -> nn.Embedding:
-        """The sentence encoder reads words through this too."""
+    def embedding(self) -> nn.Embedding:  # type: ignore[override]
         return self.words.embedding
 
     def forward(self, ids: Ids, context: SentenceContext) -> Float[Tensor, " rows"]:
-        """Each row's log-probability, end token included."""
         return self.words(ids, context.summary())[0]
 
-    def start(self, context: SentenceContext) -> DecoderState:
-        return self.words.start(context.summary())
-
-    def step(
-        self, previous: Int[Tensor, " rows"], state: DecoderState
-    ) -> tuple[Float[Tensor, "rows ids"], DecoderState]:
-        return self.words.step(previous, state)
-
-    def greedy_step(
-        self, previous: Int[Tensor, " rows"], state: DecoderState
-    ) -> tuple[Candidates, DecoderState]:
-        """A short cut for `step`. A decoder that has none sets this to None."""
-        return self.words.greedy_step(previous, state)
+    def write(self, context: SentenceContext, search: Search) -> Written:
+        settings, state = search.settings, self.words.start(context.summary())
+        if settings.min_score is not None or any(getattr(settings, name) for name in BAG_WEIGHTS):
+            raise InputError(f"{', '.join(BAG_WEIGHTS)} and min_score need a model with a bag")
+        return search.run(self.words.step, state, greedy_step=self.words.greedy_step)

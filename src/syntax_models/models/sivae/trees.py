@@ -3,17 +3,15 @@
 One id closes a node; the unknown id and all later ones open one.
 """
 
+from dataclasses import replace
+
 import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentences import Ids, keep_only, lengths_of, with_end
-from syntax_models.models.common.sentences.generation import (
-    Randomness,
-    SentenceGenerationSettings,
-    search,
-)
+from syntax_models.models.common.sentences.generation import Search
 from syntax_models.models.common.sentences.layers import DecoderState, SequenceDecoder
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, FIRST_WORD, PAD
 
@@ -44,11 +42,9 @@ def search_trees(
     latent: Float[Tensor, "rows latent"],
     outlines: Ids,
     levels: Int[Tensor, " rows"],
-    *,
+    search: Search,
     max_symbols: int,
     max_depth: int,
-    settings: SentenceGenerationSettings,
-    randomness: Randomness,
 ) -> Ids:
     """A tree for each row, whose top `levels` levels are its outline. At 0 the tree is free.
 
@@ -79,4 +75,4 @@ def search_trees(
 
     zeros = torch.zeros_like(levels)
     state = (*decoder.start(latent), with_end(outlines * (levels > 0)[:, None]), levels)
-    return search(step, (*state, zeros, zeros, zeros), settings, randomness, 1, max_symbols)[0]
+    return replace(search, ranks=1).run(step, (*state, zeros, zeros, zeros), max_symbols)[0]

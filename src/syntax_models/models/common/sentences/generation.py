@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,8 +15,7 @@ from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import GenerationOutput
 from syntax_models.models.common.search import beam_search
 from syntax_models.models.common.sentences import Ids, tidy
-from syntax_models.models.common.sentences.layers import DecoderState
-from syntax_models.models.common.sentences.softmax import Candidates
+from syntax_models.models.common.sentences.layers import Candidates, DecoderState, all_candidates
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
 
 MAX_COUNT = 10_000
@@ -84,7 +84,7 @@ class Randomness:
         return self._stacked([stream.standard_normal(size) for stream in self._streams], size)
 
     def uniform(self, size: int) -> Float[Tensor, "rows size"]:
-        # Children, so that `size` has no effect on what is drawn later.
+        # From a child stream, so that `size` has no effect on what is drawn later.
         return self._stacked([stream.spawn(1)[0].random(size) for stream in self._streams], size)
 
     def _stacked(self, rows: list[np.ndarray], size: int) -> Tensor:
@@ -102,46 +102,50 @@ def draws_and_ranks(settings: SentenceGenerationSettings, count: int) -> tuple[i
     return (count, 1) if random else (1, count)
 
 
-def search(
-    step: Step,
-    state: DecoderState,
-    settings: SentenceGenerationSettings,
-    randomness: Randomness,
-    ranks: int = 1,
-    max_length: int | None = None,
-    greedy_step: GreedyStep | None = None,
-) -> Written:
-    """`ranks` outputs for each row of `state`, with their exact log-probabilities.
+@dataclass(frozen=True)
+class Search:
+    """One call's decoding. Each input has `draws` rows, and each row gets `ranks` outputs."""
 
-    An output has 1 to `max_length` tokens. If fewer than `ranks` exist, empty rows score -inf.
-    `greedy_step` is an optional short cut that changes no result.
-    """
-    max_length, rows, device = max_length or settings.max_length, len(state[0]), state[0].device
-    width = max(settings.num_beams, ranks)
-    quantiles = randomness.uniform(max_length + 1) if settings.do_sample else None
-    parts = [(torch.zeros(0, 0, dtype=torch.long, device=device), torch.zeros(0, device=device))]
-    size = max(1, HYPOTHESES_AT_ONCE // width)
-    for start in range(0, rows, size):
-        part = slice(start, start + size)
-        begun = tuple(tensor[part] for tensor in state)
-        if width > 1:
-            parts.append(_best(step, begun, width, ranks, max_length))
-        else:
-            chosen = None if quantiles is None else quantiles[part]
-            narrow = greedy_step if greedy_step and chosen is None else _every_id(step)
-            parts.append(_one_path(narrow, begun, chosen, settings.temperature, max_length))
-    longest = max(ids.shape[1] for ids, _ in parts)
-    padded = [functional.pad(ids, (0, longest - ids.shape[1]), value=PAD) for ids, _ in parts]
-    return torch.cat(padded), torch.cat([scores for _, scores in parts])
+    settings: Any
+    randomness: Randomness
+    draws: int = 1
+    ranks: int = 1
+
+    def run(
+        self,
+        step: Step,
+        state: DecoderState,
+        max_length: int | None = None,
+        greedy_step: GreedyStep | None = None,
+    ) -> Written:
+        """The outputs for each row of `state`, with their exact log-probabilities.
+
+        An output has 1 to `max_length` tokens. If too few exist, empty rows score -inf.
+        `greedy_step` is an optional short cut that changes no result.
+        """
+        settings, device = self.settings, state[0].device
+        max_length, width = max_length or settings.max_length, max(settings.num_beams, self.ranks)
+        quantiles = self.randomness.uniform(max_length + 1) if settings.do_sample else None
+        parts = [(torch.zeros(0, 0, device=device).long(), torch.zeros(0, device=device))]
+        size = max(1, HYPOTHESES_AT_ONCE // width)
+        for start in range(0, len(state[0]), size):
+            part = slice(start, start + size)
+            begun = tuple(tensor[part] for tensor in state)
+            if width > 1:
+                parts.append(_best(step, begun, width, self.ranks, max_length))
+            else:
+                chosen = None if quantiles is None else quantiles[part]
+                narrow = greedy_step if greedy_step and chosen is None else _every_id(step)
+                parts.append(_one_path(narrow, begun, chosen, settings.temperature, max_length))
+        longest = max(ids.shape[1] for ids, _ in parts)
+        padded = [functional.pad(ids, (0, longest - ids.shape[1]), value=PAD) for ids, _ in parts]
+        return torch.cat(padded), torch.cat([scores for _, scores in parts])
 
 
 def _every_id(step: Step) -> GreedyStep:
     def with_ids(previous: Tensor, state: DecoderState) -> tuple[Candidates, DecoderState]:
         scores, state = step(previous, state)
-        return (
-            scores,
-            torch.arange(scores.shape[1], device=scores.device).expand_as(scores),
-        ), state
+        return all_candidates(scores), state
 
     return with_ids
 

@@ -1,6 +1,6 @@
 """The base of the neural sentence models, and of those among them that have latents."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import torch
 from jaxtyping import Float
 from torch import Tensor
+from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel
@@ -15,8 +16,12 @@ from syntax_models.models.common.sentences import Ids, tidy
 from syntax_models.models.common.sentences.generation import (
     LatentGenerationSettings,
     Randomness,
+    Search,
     SentenceGenerationSettings,
+    SentenceOutput,
     check_count,
+    draw_keys,
+    draws_and_ranks,
 )
 from syntax_models.models.common.sentences.latents import Distribution, Latent, LatentHead, Vector
 
@@ -38,6 +43,27 @@ def evaluating(model: torch.nn.Module) -> Iterator[None]:
 class SentenceModel(SyntaxModel):
     generation_settings: ClassVar[type[Any]] = SentenceGenerationSettings
 
+    def generate(
+        self,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        *,
+        generation_config: GenerationConfig | None = None,
+        num_return_sequences: int = 1,
+        return_dict_in_generate: bool = False,
+        **given: Any,
+    ) -> Ids | SentenceOutput:
+        """A language model's next words for each row, or a VAE's reconstruction of it."""
+        settings = self.resolve_generation(generation_config, given)
+        words = self.checked_words(input_ids, attention_mask)
+        search = self.search_for(words, settings, num_return_sequences)
+        with evaluating(self):
+            output = self._generate(words.repeat_interleave(search.draws, 0), search)
+        return output if return_dict_in_generate else output["sequences"]
+
+    def _generate(self, words: Ids, search: Search) -> SentenceOutput:
+        raise NotImplementedError
+
     def checked_words(self, ids: Ids, attention_mask: Ids | None = None) -> Ids:
         ids, limit = tidy(ids, attention_mask), self.config.max_sentence_length
         if ids.shape[1] > limit:
@@ -47,14 +73,18 @@ class SentenceModel(SyntaxModel):
             )
         return ids
 
-    def randomness(self, settings: Any, keys: Iterable[Sequence[int]]) -> Randomness:
-        return Randomness(settings.seed, keys, next(self.parameters()))
+    def search_for(self, words: Ids, settings: Any, count: int = 1) -> Search:
+        """For `count` results of each row, whose random numbers depend on its words alone."""
+        draws, ranks = draws_and_ranks(settings, count)
+        randomness = Randomness(settings.seed, draw_keys(words, draws), next(self.parameters()))
+        return Search(settings, randomness, draws, ranks)
 
-    def numbered_rows(self, count: int, given: dict[str, Any]) -> tuple[Any, Randomness]:
-        """The settings and the random numbers for `count` results that have no input each."""
+    def numbered_search(self, count: int, given: dict[str, Any]) -> Search:
+        """For `count` results that have no input each."""
         check_count("the number of samples", count)
         settings = self.resolve_generation(given.pop("generation_config", None), given)
-        return settings, self.randomness(settings, ([row] for row in range(count)))
+        keys = ([row] for row in range(count))
+        return Search(settings, Randomness(settings.seed, keys, next(self.parameters())))
 
 
 @dataclass
@@ -96,22 +126,19 @@ class VariationalModel(SentenceModel):
         """q(z_x | x), shaped (batch, 1, latent)."""
         raise NotImplementedError
 
-    def sentence_latent(
-        self, words: Ids | None, temperature: float, randomness: Randomness
-    ) -> Vector:
+    def sentence_latent(self, words: Ids | None, search: Search) -> Vector:
         """A draw of z_x for each row, from its posterior or, with no words, from the prior."""
-        noise = randomness.normal(self.config.latent_size)[:, None]
+        settings = search.settings
+        noise = search.randomness.normal(self.config.latent_size)[:, None]
         if words is None:
-            return self.sentence_head.standard_prior().draw(noise, temperature)
-        return self.sentence_posterior(words).draw(noise, temperature)
+            return self.sentence_head.standard_prior().draw(noise, settings.prior_temperature)
+        return self.sentence_posterior(words).draw(noise, settings.latent_temperature or 0)
 
-    def path_settings(
-        self, words: Ids, steps: int, given: dict[str, Any]
-    ) -> tuple[Any, Randomness]:
+    def path_search(self, words: Ids, steps: int, given: dict[str, Any]) -> Search:
         if len(words) != 2:
             raise InputError(f"an interpolation is between 2 sentences, not {len(words)}")
         check_count("steps", steps, least=2)
-        return self.numbered_rows(steps, given)
+        return self.numbered_search(steps, given)
 
     def set_training_progress(self, fraction: float) -> None:
         self._progress = fraction

@@ -48,20 +48,21 @@ class SentenceTokenizer(WordTokenizer):
         """Keep the words seen `min_count` times."""
         texts = list(texts)
         words = build_vocabulary(texts, min_count, lowercase)
-        lengths = [len(text.split()) for text in texts] or [0]
+        split = cls(words, words, **kwargs).split
+        lengths = [len(split(text)) for text in texts] or [0]
         return cls(
             words,
             words,
             typical_length=median_high(lengths),
             longest_length=max(lengths),
-            spellings=_spellings(texts, words) if lowercase else {},
+            spellings=_spellings(map(split, texts), words) if lowercase else {},
             **kwargs,
         )
 
 
-def _spellings(texts: list[str], vocabulary: Tokenizer) -> dict[str, str]:
+def _spellings(sentences: Iterable[list[str]], vocabulary: Tokenizer) -> dict[str, str]:
     # A sentence's first word has a capital whatever it is.
-    counts = Counter(word for text in texts for word in text.split()[1:])
+    counts = Counter(word for words in sentences for word in words[1:])
     rarest_first = sorted(counts, key=lambda word: (counts[word], word))
     usual = {vocabulary.normalizer.normalize_str(word): word for word in rarest_first}
     known = vocabulary.get_vocab()

@@ -54,21 +54,6 @@ def number_unknown(words: Ids, vocab_size: int) -> Ids:
     return words.where(words != UNK, vocab_size + places)
 
 
-def blend(ends: Ids, steps: int) -> Ids:
-    """Sources from the first row's words to the second's, which replace them from the left.
-
-    A row has the places of the first, a gap, and those of the second.
-    """
-    shares = torch.linspace(0, 1, steps, device=ends.device)[:, None]
-    first, second = (row[row != PAD] for row in ends)
-
-    def replaced(row: Tensor) -> Tensor:
-        return torch.arange(len(row), device=row.device) + 0.5 < shares * len(row)
-
-    staying = functional.pad(first * ~replaced(first), (0, 1))
-    return torch.cat([staying, second * replaced(second)], 1)
-
-
 def hide_rare(words: Ids, shortlist: int) -> Ids:
     return words.masked_fill((words >= shortlist) & (_uniform(words) < UNKNOWN_RATE), UNK)
 

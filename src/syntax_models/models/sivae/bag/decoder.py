@@ -16,7 +16,7 @@ from syntax_models.models.common.sentences import Ids, lengths_of, with_end
 from syntax_models.models.common.sentences.layers import LSTM, Embedding
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK
 from syntax_models.models.sivae.bag import Bag, add_noise, hide_rare, number_unknown
-from syntax_models.models.sivae.bag.lexicon import Lexicon
+from syntax_models.models.sivae.bag.lexicon import CONTENT, KEPT, Lexicon
 from syntax_models.models.sivae.bag.reader import (
     Reading,
     TemplateReader,
@@ -25,7 +25,7 @@ from syntax_models.models.sivae.bag.reader import (
     word_slots,
 )
 from syntax_models.models.sivae.configuration_sivae import BAG_HEADS, SIVAEConfig
-from syntax_models.models.sivae.sentence_decoder import SentenceContext
+from syntax_models.models.sivae.sentence_decoder import BaseSentenceDecoder, SentenceContext
 
 # Finite, so that a padded step gives no NaN.
 NEVER = -1e4
@@ -47,7 +47,11 @@ class Memory(NamedTuple):
         return Bag(self.forms, self.entries)
 
 
-class BagDecoder(nn.Module):
+class BagDecoder(BaseSentenceDecoder):
+    """The network and its training. `search.GuidedBagDecoder` adds writing."""
+
+    copies = True
+
     def __init__(self, config: SIVAEConfig) -> None:
         super().__init__()
         size, hidden, labels = config.embedding_size, config.hidden_size, config.tree_vocab_size
@@ -68,10 +72,10 @@ class BagDecoder(nn.Module):
         self.dropout = nn.Dropout(config.dropout)
         self.reader = TemplateReader(size, config.reader_size, labels, self.shortlist + labels)
 
-    def forward(self, ids: Ids, context: SentenceContext, trees: Ids) -> Float[Tensor, " rows"]:
+    def forward(self, ids: Ids, context: SentenceContext) -> Float[Tensor, " rows"]:
         """The log-probability of each row's words, cut into slots as its full tree cuts them."""
-        assert context.source is not None
-        source, slots = context.source, word_slots(trees, ids)
+        assert context.source is not None and context.full_trees is not None
+        source, slots = context.source, word_slots(context.full_trees, ids)
         if torch.equal(ids, source):
             hidden = hide_rare(source, self.shortlist) if self.training else source
             ids = source = number_unknown(hidden, self.lexicon.size)
@@ -125,7 +129,7 @@ class BagDecoder(nn.Module):
         size = memory.vectors.shape[2]
         query = self.query(states).unflatten(2, (BAG_HEADS, -1)).transpose(1, 2)
         keys = memory.vectors.unflatten(2, (BAG_HEADS, -1)).transpose(1, 2)
-        weights = _without(query @ keys.mT / query.shape[3] ** 0.5, ~left[:, None])
+        weights = (query @ keys.mT / query.shape[3] ** 0.5).masked_fill(~left[:, None], NEVER)
         # The added zero is attention to nothing, which is all that an empty bag allows.
         weights = functional.pad(weights, (0, 1)).softmax(3)[..., :-1]
         seen = (weights @ keys).transpose(1, 2).flatten(2)
@@ -139,7 +143,7 @@ class BagDecoder(nn.Module):
         in_bag = forms[:, None].where(left & (forms < self.shortlist)[:, None], PAD)
         earlier = (forms[:, :, None] == forms[:, None]).triu(1)
         repeated = left.float() @ earlier.float() > 0
-        parts = written.scatter(2, in_bag, NEVER), _without(copied, ~left | repeated)
+        parts = written.scatter(2, in_bag, NEVER), copied.masked_fill(~left | repeated, NEVER)
         return torch.cat(parts, 2).float().log_softmax(2)
 
     def read(self, words: Ids) -> Reading:
@@ -148,13 +152,14 @@ class BagDecoder(nn.Module):
         kinds = ids.where(ids < self.shortlist, self.shortlist + self.lexicon.tags(ids))
         return self.reader(self.dropout(self.vectors(ids)), kinds)
 
-    def reader_loss(self, words: Ids, trees: Ids) -> Float[Tensor, ""]:
+    def look_up(self, words: Ids) -> tuple[Tensor, Tensor, Tensor]:
+        classes = self.lexicon.classes(words)
+        return self.lexicon.stems(words), classes == CONTENT, classes == KEPT
+
+    def extra_loss(self, words: Ids, trees: Ids) -> Float[Tensor, ""]:
+        """The reader's."""
         marks, fluency = self.read(hide_rare(words, self.shortlist))
         return reading_loss(marks, trees, word_slots(trees, words)) - fluency.mean()
-
-
-def _without(scores: Tensor, barred: Tensor) -> Tensor:
-    return scores.masked_fill(barred, NEVER)
 
 
 def _with_closings(words: Ids, slots: Ids) -> Ids:

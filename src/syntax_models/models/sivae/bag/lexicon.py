@@ -26,7 +26,13 @@ AUXILIARY_FREQUENCY = 1.2e-3
 FUNCTION_FREQUENCY = 5e-5
 VERB_SHARE = 0.3
 """Of a word's uses, under a verb's tag, for it to have a verb's forms."""
+BASE_SHARE = 0.15
+"""Of a verb's uses, under the base tag, for it to be a base form."""
+RULE_SHARE = 0.015
+"""Of the base forms, that a change of ending has to apply to."""
+_LONGEST_ENDING = 4
 MOST_FORMS = 6
+
 Tagged = Sequence[tuple[str, str]]
 """(tag, word) for each word of a sentence."""
 TagCounts = Mapping[str, Counter[str]]
@@ -156,13 +162,6 @@ def _read(config: SIVAEConfig) -> list[tuple[int, ...]]:
     if not fits or len(rows) != config.vocab_size:
         raise InputError("a model with a bag needs the lexicon that learn_lexicon gives its words")
     return rows
-
-
-BASE_SHARE = 0.15
-"""Of a verb's uses, under the base tag, for it to be a base form."""
-RULE_SHARE = 0.015
-"""Of the base forms, that a change of ending has to apply to."""
-_LONGEST_ENDING = 4
 
 
 def verb_stems(verbs: TagCounts, base_tag: str, irregular: str) -> dict[str, str]:

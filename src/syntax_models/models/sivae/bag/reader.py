@@ -1,4 +1,7 @@
-"""p(template | sentence) and p(sentence), by which the model checks what it has written."""
+"""p(template | sentence) and p(sentence), by which the model checks what it has written.
+
+A slot is a child of the template's root, with the words that fill it.
+"""
 
 from typing import NamedTuple
 
@@ -12,6 +15,10 @@ from syntax_models.models.common.sentences import Ids, keep_only, lengths_of
 from syntax_models.models.common.sentences.layers import LSTM
 from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.models.sivae.trees import CLOSE_ID, TEMPLATE_LEVELS, depths
+
+Marks = Float[Tensor, "rows places labels"]
+"""At each word, the log-probability that a slot of each label begins, or under `CLOSE_ID` that
+none does. At the end token, that of the root's label."""
 
 
 def slot_labels(trees: Ids) -> Ids:
@@ -35,15 +42,23 @@ def _opens(trees: Ids) -> torch.Tensor:
     return (trees != PAD) & (trees != CLOSE_ID)
 
 
-Marks = Float[Tensor, "rows places labels"]
-"""At each word, the log-probability that a slot of each label begins, or under `CLOSE_ID` that
-none does. At the end token, that of the root's label."""
-
-
 class Reading(NamedTuple):
     marks: Marks
     fluency: Float[Tensor, " rows"]
     """The mean of the sentence's log-probabilities from the left and from the right."""
+
+    def templates(self, words: Ids) -> Ids:
+        """From the likeliest mark at each word. The first word always begins a slot."""
+        marks, lengths, opening = self.marks, lengths_of(words), CLOSE_ID + 1
+        labels = marks[:, :, CLOSE_ID:].argmax(2) + CLOSE_ID
+        opened = marks[:, :, opening:].argmax(2) + opening
+        labels[:, 0] = opened[:, 0]
+        begins = (labels[:, :-1] != CLOSE_ID) & (words != PAD)
+        closes = torch.full_like(labels, CLOSE_ID)
+        slots = torch.stack([labels, closes], 2)[:, :-1] * begins[:, :, None]
+        root = opened.gather(1, lengths[:, None])
+        symbols = torch.cat([root, slots.flatten(1), closes[:, :1]], 1)
+        return keep_only(symbols, symbols != PAD)
 
 
 class TemplateReader(nn.Module):
@@ -84,19 +99,6 @@ def reading_loss(marks: Marks, trees: Ids, slots: Ids) -> Float[Tensor, ""]:
     targets = functional.pad(labels.where(begins, CLOSE_ID) * (slots != PAD), (0, 1))
     targets = targets.scatter(1, lengths_of(slots)[:, None], trees[:, :1])
     return -(marks.gather(2, targets[:, :, None])[:, :, 0] * (targets != PAD)).sum(1).mean()
-
-
-def likeliest_templates(marks: Marks, words: Ids) -> Ids:
-    """From the likeliest mark at each word. The first word always begins a slot."""
-    lengths, opening = lengths_of(words), CLOSE_ID + 1
-    labels = marks[:, :, CLOSE_ID:].argmax(2) + CLOSE_ID
-    opened = marks[:, :, opening:].argmax(2) + opening
-    labels[:, 0] = opened[:, 0]
-    begins = (labels[:, :-1] != CLOSE_ID) & (words != PAD)
-    closes = torch.full_like(labels, CLOSE_ID)
-    slots = torch.stack([labels, closes], 2)[:, :-1] * begins[:, :, None]
-    symbols = torch.cat([opened.gather(1, lengths[:, None]), slots.flatten(1), closes[:, :1]], 1)
-    return keep_only(symbols, symbols != PAD)
 
 
 def template_fit(marks: Marks, words: Ids, templates: Ids) -> Float[Tensor, " rows"]:

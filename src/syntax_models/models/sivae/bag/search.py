@@ -4,13 +4,12 @@
              − order_weight · (pairs of neighbours parted) + fit_weight · log p(y | x)
              + fluency_weight · (log p(x) − log p(source))) / (n + 1)
 
-for a source of n words. The search is paid for each word and pair as it keeps it, so that a
-prefix which keeps them is not pruned for one that puts them off.
+for a source of n words. The search adds the reward for each word and pair at the step that
+keeps it, so that a prefix which keeps them is not pruned for one that puts them off.
 """
 
 import math
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
 import torch
 from jaxtyping import Float
@@ -18,19 +17,18 @@ from torch import Tensor
 from torch.nn import functional
 
 from syntax_models.models.common.sentences import Ids, keep_only, lengths_of, tidy
-from syntax_models.models.common.sentences.generation import Randomness, Written, search
+from syntax_models.models.common.sentences.generation import Search, Written
 from syntax_models.models.common.sentences.layers import DecoderState
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK
 from syntax_models.models.sivae.bag import number_unknown
 from syntax_models.models.sivae.bag.decoder import NEVER, BagDecoder, Memory
 from syntax_models.models.sivae.bag.lexicon import CONTENT, FUNCTION, KEPT, PRONOUN
 from syntax_models.models.sivae.bag.reader import slot_labels, template_fit
+from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings
 from syntax_models.models.sivae.sentence_decoder import SentenceContext
 
-if TYPE_CHECKING:
-    from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings
-
 MOVE_WORTH = 0.4
+"""The reward for moving to the next slot, as a share of a content word's."""
 OTHER_FORM_WORTH = 0.8
 """The share of its worth that a word keeps in another form."""
 ADDED_WORTH = {FUNCTION: 0.3, PRONOUN: 0.6, CONTENT: 0.6, KEPT: math.inf}
@@ -40,36 +38,46 @@ NEXT_SLOT = UNK
 """The search's action for moving on. The place is free, as `<unk>` is never written."""
 
 
-def rewrite(
-    decoder: BagDecoder,
-    context: SentenceContext,
-    settings: "SIVAEGenerationSettings",
-    randomness: Randomness,
-    ranks: int,
-) -> Written:
-    """The `ranks` best distinct outputs of each row. Where too few exist, empty rows score -inf."""
-    rows, width = len(context.trees), max(settings.num_beams, ranks)
-    source = context.trees[:, :0] if context.source is None else context.source
-    source = number_unknown(source, decoder.lexicon.size)
-    slots = lengths_of(slot_labels(context.trees))
-    guide = Guide(decoder, decoder.remember(source, context), source, slots, settings)
-    steps = settings.max_length + int(slots.max()) - 1
-    actions, scores = search(guide.step, guide.start(), settings, randomness, width, steps)
+class GuidedBagDecoder(BagDecoder):
+    def write(self, context: SentenceContext, search: Search) -> Written:
+        """The best distinct outputs of each row. Where too few exist, empty rows score -inf."""
+        settings, ranks = search.settings, search.ranks
+        rows, width = len(context.trees), max(settings.num_beams, ranks)
+        source = context.trees[:, :0] if context.source is None else context.source
+        source = number_unknown(source, self.lexicon.size)
+        slots = lengths_of(slot_labels(context.trees))
+        guide = Guide(self, self.remember(source, context), source, slots, settings)
+        steps = settings.max_length + int(slots.max()) - 1
+        actions, scores = replace(search, ranks=width).run(guide.step, guide.start(), steps)
 
-    owners = torch.arange(rows, device=source.device).repeat_interleave(width)
-    words = guide.words(actions, owners)
-    words = keep_only(words, words >= FIRST_WORD)
-    scores = scores.masked_fill(scores < NEVER / 2, -torch.inf) - guide.most()[owners]
-    marks, fluency = decoder.read(words)
-    # An impossible row has no fit, and 0 times -inf is not a number.
-    fit = template_fit(marks, words, context.trees[owners]).clamp(min=NEVER)
-    gain = fluency - decoder.read(tidy(source)).fluency[owners]
-    scores = scores + settings.fit_weight * fit + settings.fluency_weight * gain
-    scores = scores / (lengths_of(source) + 1)[owners]
-    scores = scores.masked_fill(lengths_of(words) > settings.max_length, -torch.inf)
-    if context.source is not None and settings.min_score is not None:
-        scores = scores.masked_fill(scores < settings.min_score, -torch.inf)
-    return _best_distinct(words.unflatten(0, (rows, width)), scores.view(rows, width), ranks)
+        owners = torch.arange(rows, device=source.device).repeat_interleave(width)
+        words = guide.words(actions, owners)
+        words = keep_only(words, words >= FIRST_WORD)
+        scores = scores.masked_fill(scores < NEVER / 2, -torch.inf) - guide.most()[owners]
+        marks, fluency = self.read(words)
+        # An impossible row has no fit, and 0 times -inf is not a number.
+        fit = template_fit(marks, words, context.trees[owners]).clamp(min=NEVER)
+        gain = fluency - self.read(tidy(source)).fluency[owners]
+        scores = scores + settings.fit_weight * fit + settings.fluency_weight * gain
+        scores = scores / (lengths_of(source) + 1)[owners]
+        scores = scores.masked_fill(lengths_of(words) > settings.max_length, -torch.inf)
+        if context.source is not None and settings.min_score is not None:
+            scores = scores.masked_fill(scores < settings.min_score, -torch.inf)
+        return _best_distinct(words.unflatten(0, (rows, width)), scores.view(rows, width), ranks)
+
+    def blend(self, ends: Ids, steps: int) -> Ids:
+        """Sources from the first row's words to the second's, which replace them from the left.
+
+        A row has the places of the first, a gap, and those of the second.
+        """
+        shares = torch.linspace(0, 1, steps, device=ends.device)[:, None]
+        first, second = (row[row != PAD] for row in ends)
+
+        def replaced(row: Tensor) -> Tensor:
+            return torch.arange(len(row), device=row.device) + 0.5 < shares * len(row)
+
+        staying = functional.pad(first * ~replaced(first), (0, 1))
+        return torch.cat([staying, second * replaced(second)], 1)
 
 
 def _best_distinct(words: Tensor, scores: Float[Tensor, "rows width"], ranks: int) -> Written:
@@ -97,7 +105,7 @@ class Guide:
     memory: Memory
     source: Ids
     slots: Tensor
-    settings: "SIVAEGenerationSettings"
+    settings: SIVAEGenerationSettings
 
     def start(self) -> DecoderState:
         owners = torch.arange(len(self.source), device=self.source.device)
@@ -142,7 +150,7 @@ class Guide:
 
     @property
     def _for_moving(self) -> float:
-        """Every output gets this as often. It keeps a step that writes nothing in the beam."""
+        """The same in total for every output, but it saves a step with no word from pruning."""
         return self.settings.order_weight + MOVE_WORTH * self.settings.meaning_weight
 
     def _worth(self, words: Tensor) -> Tensor:
