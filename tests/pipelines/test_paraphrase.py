@@ -2,7 +2,8 @@ import pytest
 from transformers import pipeline
 
 from syntax_models import InputError, SentenceTokenizer, SentenceVAE, SentenceVAEConfig
-from syntax_models.pipelines.paraphrase.text import Request, read_results
+from syntax_models.pipelines.paraphrase import paraphraser_for
+from syntax_models.pipelines.paraphrase.base import Output, Paraphraser
 from tests.toy_paraphraser import FRONTED, PLAIN, save_toy_paraphraser
 
 
@@ -68,8 +69,9 @@ def test_capitals_follow_the_source(para, source, expected):
         "sequences": para.tokenizer(["tom left today ."])["input_ids"],
         "sequences_scores": [0],
     }
-    results = read_results(para.model, para.tokenizer, generated, [Request(source.split())])
-    assert texts(results) == [expected]
+    paraphraser = paraphraser_for(para.model, para.tokenizer)
+    [output] = paraphraser.decode(generated, range(1), source.split())
+    assert output.text == expected
 
 
 @pytest.mark.parametrize(
@@ -122,3 +124,54 @@ def test_the_plain_vae_has_no_templates():
     assert vae("a b", max_length=3)[0]["template"] is None
     with pytest.raises(InputError, match="takes no template"):
         vae("a b", template=PLAIN)
+
+
+class Shouter(Paraphraser):
+    """Takes raw text and a syntax by name, declines questions, and doubts a text with no change."""
+
+    templates = sample = interpolate = None
+
+    def __init__(self, *parts):
+        super().__init__(*parts)
+        self.batches, self.refusals = [], 0
+
+    def read_sentence(self, text, origin):
+        return text
+
+    def read_template(self, text):
+        return None if text == "auto" else text
+
+    def rewrite(self, batch, generation):
+        self.batches.append([(request.source, request.template) for request in batch])
+        return [
+            [Output(text.upper(), "loud", 0.0, doubtful=text.isupper(), flaw="is no louder")]
+            * ("?" not in text)
+            for text, _ in self.batches[-1]
+        ]
+
+    def refusal(self, request):
+        self.refusals += 1
+        return f"{request.quoted()} is a question"
+
+
+def test_any_paraphraser_gets_batching_and_warnings(para):
+    shouter = Shouter(para.model, para.tokenizer)
+    templates = shouter.read_templates(["auto", "loud", "auto"])
+    inputs = enumerate(["who?", "", "OH", "{a}"], 1)
+    found = shouter.paraphrase(
+        [shouter.requests(t, templates, f"row {n}") for n, t in inputs], 2, {}
+    )
+    assert list(map(texts, found)) == [[], [], ["OH", "OH"], ["{A}", "{A}"]]
+    assert shouter.batches == [
+        [("OH", "loud"), ("{a}", "loud")],
+        [("who?", "loud")],
+        [("OH", None), ("{a}", None)],
+        [("who?", None)],
+    ]
+    with pytest.warns(UserWarning) as caught:
+        shouter.notes.warn()
+    assert [str(warning.message) for warning in caught] == [
+        "row 1: 'who?' is a question (2 such in all)",
+        "row 3: the best template may not suit 'OH': a result is no louder (2 such in all)",
+    ]
+    assert shouter.refusals == 1

@@ -1,12 +1,13 @@
 import gzip
 import warnings
+from unittest.mock import patch
 
 import pytest
 from transformers import pipeline
 
 from syntax_models import InputError
 from syntax_models.data.english import tokenize
-from syntax_models.pipelines.paraphrase.flaws import flaw
+from syntax_models.pipelines.paraphrase import base, paraphraser_for
 from tests.bag_paraphraser import FRONTED, PLAIN, QUESTION, bag_paraphraser
 from tests.toy_paraphraser import toy_paraphraser
 
@@ -115,7 +116,21 @@ def test_two_sentences_get_a_warning(para):
     ],
 )
 def test_flaws(para, text, expected):
-    assert flaw(para.model, para.tokenizer, tokenize('Tom called "Mary" today.'), text) == expected
+    paraphraser = paraphraser_for(para.model, para.tokenizer)
+    source = paraphraser.read_sentence('Tom called "Mary" today.', "input 1")
+    assert paraphraser.flaw(source, tokenize(text)) == expected
+
+
+def test_a_source_and_each_output_are_analysed_once(para):
+    paraphraser = paraphraser_for(para.model, para.tokenizer)
+    requests = paraphraser.requests("Tom called Mary today.", [FRONTED, QUESTION], "input 1")
+    with (
+        patch.object(base, "tokenize", wraps=tokenize) as tokenized,
+        patch.object(para.model, "look_up", wraps=para.model.look_up) as looked_up,
+    ):
+        [results] = paraphraser.paraphrase([requests], 8, {"good_score": 99})
+    assert [result["doubtful"] for result in results] == [True, True]
+    assert tokenized.call_count == looked_up.call_count == 2
 
 
 def test_the_other_task_refuses_the_model(folder):

@@ -8,7 +8,6 @@ from syntax_models.cli import options
 from syntax_models.cli.options import generation_settings, load_model
 from syntax_models.cli.output import counter
 from syntax_models.cli.rows import Rows
-from syntax_models.data.tables import Row
 from syntax_models.data.tables.columns import find_column
 from syntax_models.errors import InputError
 from syntax_models.pipelines import DEFAULT_BATCH_SIZE
@@ -41,20 +40,15 @@ def paraphrase(
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
 ) -> None:
     """Rewrite each sentence, in the syntax of a template if one is given."""
-    from syntax_models.pipelines.paraphrase.batches import (
-        check_paraphraser,
-        paraphrase_groups,
-        runner,
-    )
-    from syntax_models.pipelines.paraphrase.text import Request, RequestReader
+    from syntax_models.pipelines.paraphrase import check_paraphraser, paraphraser_for
 
     rows = Rows(texts, input_file, source_column)
     if template_column is not None:
         template_column = _template_column(rows, template_column, templates)
     network, tokenizer = load_model(model)
     check_paraphraser(network)
-    reader = RequestReader(network, tokenizer)
-    syntaxes = list(dict.fromkeys(map(reader.syntax, templates))) if templates else [None]
+    paraphraser = paraphraser_for(network, tokenizer)
+    common = paraphraser.read_templates(templates or None)
     generation = generation_settings(
         num_return_sequences=count,
         num_beams=num_beams,
@@ -64,26 +58,23 @@ def paraphrase(
         min_score=min_score,
         seed=seed,
     )
-    run = runner(network, tokenizer, **generation)
     doubts = getattr(network.generation_config, "good_score", None) is not None
-    columns = _columns(count * len(syntaxes), doubts)
-
-    def requests(row: Row) -> list[Request]:
-        words = reader.words(row.text(rows.column), row.origin)
-        if template_column is not None and (own := row.text(template_column)):
-            return [Request(words, reader.syntax(own, row.origin), row.origin)]
-        return [Request(words, syntax, row.origin) for syntax in syntaxes]
-
+    columns = _columns(count * len(common), doubts)
     with (
         rows.writer(output_file, as_json, columns) as write,
         counter("Paraphrasing") as advance,
     ):
         for batch in rows.batches(batch_size):
-            found = paraphrase_groups(run, [requests(row) for row in batch], batch_size, reader)
+            groups = []
+            for row in batch:
+                own = "" if template_column is None else row.text(template_column)
+                wanted = paraphraser.read_templates(own, row.origin) if own else common
+                groups.append(paraphraser.requests(row.text(rows.column), wanted, row.origin))
+            found = paraphraser.paraphrase(groups, batch_size, generation)
             for row, results in zip(batch, found, strict=True):
                 write(row, results)
             advance(len(batch))
-    reader.warn()
+    paraphraser.notes.warn()
 
 
 def _template_column(rows: Rows, column: str, templates: list[str] | None) -> str:

@@ -19,7 +19,7 @@ def sample(
     seed: options.Seed = None,
 ) -> None:
     """Draw sentences from a model of sentences. --json adds their trees."""
-    from syntax_models.pipelines.paraphrase.batches import sample_sentences
+    from syntax_models.pipelines.paraphrase import paraphraser_for
 
     generation = generation_settings(
         temperature=temperature,
@@ -27,7 +27,7 @@ def sample(
         max_length=max_length,
         seed=seed,
     )
-    _print_results(sample_sentences(*load_model(model), count, **generation), as_json)
+    _print_results(paraphraser_for(*load_model(model)).sample(count, generation), as_json)
 
 
 def interpolate(
@@ -44,13 +44,12 @@ def interpolate(
     seed: options.Seed = None,
 ) -> None:
     """Decode points on the line between two sentences' latents."""
-    from syntax_models.pipelines.paraphrase.batches import interpolate_sentences
+    from syntax_models.pipelines.paraphrase import check_paraphraser, paraphraser_for
 
-    network, tokenizer = load_model(model)
+    paraphraser = paraphraser_for(*load_model(model))
+    check_paraphraser(paraphraser.model)
     generation = generation_settings(num_beams=num_beams, max_length=max_length, seed=seed)
-    texts = first, second
-    results = interpolate_sentences(network, tokenizer, texts, steps, template, **generation)
-    _print_results(results, as_json)
+    _print_results(paraphraser.interpolate((first, second), steps, template, generation), as_json)
 
 
 def templates(
@@ -59,9 +58,9 @@ def templates(
     as_json: Annotated[bool, Option("--json", help="JSON Lines.")] = False,
 ) -> None:
     """List a model's templates, commonest first, with their counts in its training data."""
-    from syntax_models.pipelines.paraphrase.syntax import known_templates
+    from syntax_models.pipelines.paraphrase import paraphraser_for
 
-    for entry in known_templates(load_model(model)[1], top):
+    for entry in paraphraser_for(*load_model(model)).templates(top):
         line = f"{entry['count']:>9,} {entry['share']:>6.1%}  {entry['template']}"
         print(to_json(entry) if as_json else line)
 

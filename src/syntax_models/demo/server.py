@@ -7,9 +7,7 @@ import gradio as gr
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from syntax_models.demo.answers import STYLE
-from syntax_models.demo.paraphrase import paraphrase_page
-from syntax_models.demo.transduction import transduction_page
+from syntax_models.demo.pages import STYLE, paraphrase_page, transduction_page
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentences.modeling import SentenceModel
 from syntax_models.pipelines.paraphrase import ParaphrasePipeline

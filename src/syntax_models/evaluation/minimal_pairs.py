@@ -13,7 +13,7 @@ from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
 from syntax_models.evaluation import DEFAULT_SAMPLE_SIZE, Progress
 from syntax_models.evaluation.sentences import log_probabilities
-from syntax_models.pipelines.paraphrase.syntax import reads_syntax
+from syntax_models.pipelines.paraphrase.templates import reads_syntax
 
 TIE_NATS = 1e-4
 """Scores this close are equal: sums of the same terms in another order differ by rounding."""

@@ -7,23 +7,25 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress, starmap
 from statistics import fmean, median
 from typing import Any, TextIO
 
 from syntax_models.data.english import tokenize
 from syntax_models.data.english.meaning import content_words, count_kept, keeps_negation
-from syntax_models.data.english.parser import Parser
+from syntax_models.data.english.parser import Parser, Words
 from syntax_models.data.paraphrases import ParaphraseRow
 from syntax_models.data.tables.delimited import FORMULA
 from syntax_models.errors import InputError
 from syntax_models.evaluation.judges import FluencyJudge, SimilarityJudge
 from syntax_models.metrics import bleu
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
-from syntax_models.pipelines.paraphrase.batches import paraphrase_groups, runner
-from syntax_models.pipelines.paraphrase.flaws import is_unchanged
-from syntax_models.pipelines.paraphrase.syntax import reads_syntax
-from syntax_models.pipelines.paraphrase.text import Request, RequestReader
+from syntax_models.pipelines.paraphrase import paraphraser_for
+from syntax_models.pipelines.paraphrase.templates import reads_syntax
+from syntax_models.pipelines.paraphrase.treebank import is_unchanged
 from syntax_models.trees.linear import template_of
+
+CRITERIA = ("relevance", "readability", "diversity")
 
 Figures = dict[str, float | None]
 
@@ -56,17 +58,16 @@ def generate_paraphrases(
 
     SIVAE is given the row's template, unless it is run by temperature and draws its own syntax.
     """
-    reader = RequestReader(model, tokenizer)
-    guided = is_guided(model, generation)
-    groups: list[list[Request]] = []
+    paraphraser, guided = paraphraser_for(model, tokenizer), is_guided(model, generation)
+    groups = []
     for row in rows:
         try:
-            syntax = reader.syntax(row.template, row.origin) if guided else None
-            groups.append([Request(reader.words(row.source, row.origin), syntax)])
+            templates = paraphraser.read_templates(row.template if guided else None, row.origin)
+            groups.append(paraphraser.requests(row.source, templates, row.origin))
         except InputError as error:
             warnings.warn(f"counted as a refusal: {error}", stacklevel=2)
             groups.append([])
-    found = paraphrase_groups(runner(model, tokenizer, **generation), groups, batch_size, reader)
+    found = paraphraser.paraphrase(groups, batch_size, generation)
     return [results[0]["generated_text"] if results else "" for results in found]
 
 
@@ -82,20 +83,17 @@ def measure_paraphrases(
     rows: Sequence[ParaphraseRow], outputs: Sequence[str], judges: Judges
 ) -> Figures:
     """`outputs` are running text, one for each row, and empty for a refusal."""
+    sources = [tuple(tokenize(row.source)) for row in rows]
     words = [tuple(tokenize(output)) for output in outputs]
-    answered = [(row, text) for row, text, w in zip(rows, outputs, words, strict=True) if w]
-    refusals = len(rows) - len(answered)
+    both = [(source, output) for source, output in zip(sources, words, strict=True) if output]
+    refusals = len(rows) - len(both)
     figures: Figures = {
         "examples": len(rows),
         "refusals": refusals,
-        "unchanged": sum(is_unchanged(tokenize(r.source), text) for r, text in answered)
-        / len(rows),
+        "unchanged": sum(starmap(is_unchanged, both)) / len(rows),
         **_template_match(rows, words, judges.parser),
-        "content_words_kept": _content_words_kept(rows, words, judges.parser),
-        "negation_kept": fmean(
-            bool(output) and keeps_negation(tokenize(row.source), output)
-            for row, output in zip(rows, words, strict=True)
-        ),
+        "content_words_kept": _content_words_kept(rows, sources, words, judges.parser),
+        "negation_kept": sum(starmap(keeps_negation, both)) / len(rows),
         "median_perplexity": None,
         "similarity": None,
         "bleu": bleu(
@@ -103,17 +101,18 @@ def measure_paraphrases(
             [[" ".join(tokenize(row.reference)).lower()] for row in rows],
         ),
     }
-    sources, texts = [row.source for row, _ in answered], [text for _, text in answered]
+    originals = [row.source for row in compress(rows, words)]
+    texts = list(compress(outputs, words))
     if judges.fluency:
         perplexities = judges.fluency.perplexities(texts)
         figures["median_perplexity"] = median(perplexities + [math.inf] * refusals)
     if judges.similarity:
-        figures["similarity"] = sum(judges.similarity.similarities(sources, texts)) / len(rows)
+        figures["similarity"] = sum(judges.similarity.similarities(originals, texts)) / len(rows)
     return figures
 
 
 def _template_match(
-    rows: Sequence[ParaphraseRow], outputs: Sequence[tuple[str, ...]], parser: Parser | None
+    rows: Sequence[ParaphraseRow], outputs: list[Words], parser: Parser | None
 ) -> Figures:
     common, _ = commonest_template(rows)
     hits: dict[bool, list[bool]] = {True: [], False: []}
@@ -126,19 +125,16 @@ def _template_match(
 
 
 def _content_words_kept(
-    rows: Sequence[ParaphraseRow], outputs: Sequence[tuple[str, ...]], parser: Parser | None
+    rows: Sequence[ParaphraseRow], sources: list[Words], outputs: list[Words], parser: Parser | None
 ) -> float | None:
     """Pooled over all rows. A source without its tree is parsed."""
-    unparsed = {row: tuple(tokenize(row.source)) for row in rows if row.source_tree is None}
+    unparsed = {row: s for row, s in zip(rows, sources, strict=True) if row.source_tree is None}
     if unparsed and not parser:
         return None
     trees = parser.parse_all(unparsed.values()) if parser and unparsed else {}
     wanted = [content_words(row.source_tree or trees[unparsed[row]] or "") for row in rows]
     total = sum(map(len, wanted))
     return sum(map(count_kept, wanted, outputs)) / total if total else None
-
-
-CRITERIA = ("relevance", "readability", "diversity")
 
 
 def write_rating_sheet(

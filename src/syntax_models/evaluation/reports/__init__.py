@@ -21,7 +21,7 @@ from syntax_models.evaluation.reports.pairs import on_pairs
 from syntax_models.evaluation.reports.paraphrases import on_paraphrases
 from syntax_models.evaluation.sentences import DEFAULT_SAMPLES, evaluate_sentences
 from syntax_models.models.common.sentences.modeling import SentenceModel
-from syntax_models.pipelines.paraphrase.syntax import reads_syntax
+from syntax_models.pipelines.paraphrase.templates import reads_syntax
 
 
 def make_report(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:

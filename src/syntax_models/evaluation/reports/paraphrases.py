@@ -12,7 +12,7 @@ from syntax_models.data.tables.writer import RowWriter, check_suffix, open_outpu
 from syntax_models.errors import InputError
 from syntax_models.evaluation import Progress, Report, Request, paraphrases
 from syntax_models.evaluation.judges import FluencyJudge, SimilarityJudge
-from syntax_models.pipelines.paraphrase.batches import check_paraphraser
+from syntax_models.pipelines.paraphrase import check_paraphraser
 
 Judge = TypeVar("Judge")
 

@@ -1,24 +1,36 @@
-"""`pipeline("paraphrase")`: rewrite raw text in another syntax."""
+"""`pipeline("paraphrase")`: rewrite raw text in another syntax, with any kind of paraphraser."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from syntax_models.errors import InputError
+from syntax_models.models.common.sentences.modeling import VariationalModel
 from syntax_models.pipelines.base import BatchPipeline, is_many
-from syntax_models.pipelines.paraphrase import batches
-from syntax_models.pipelines.paraphrase.syntax import known_templates
-from syntax_models.pipelines.paraphrase.text import Request, RequestReader, Result
+from syntax_models.pipelines.paraphrase.bag import BagParaphraser
+from syntax_models.pipelines.paraphrase.base import Paraphraser, Result
+from syntax_models.pipelines.paraphrase.treebank import TreebankParaphraser
 
-Syntaxes = Sequence[Sequence[str] | None]
+
+def paraphraser_for(model: Any, tokenizer: Any) -> Paraphraser[Any]:
+    """The one place where the kind is chosen. A language model's can only `sample`."""
+    kind = BagParaphraser if getattr(model.config, "bag", False) else TreebankParaphraser
+    return kind(model, tokenizer)
+
+
+def check_paraphraser(model: Any) -> None:
+    if not isinstance(model, VariationalModel):
+        raise InputError(
+            f"a {model.config.model_type} model has no latent to rewrite a sentence from; "
+            "train one with the recipe sivae/paraphrase"
+        )
 
 
 class ParaphrasePipeline(BatchPipeline):
     """Rewrites sentences with SIVAE, or with the plain VAE, which takes no template."""
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
-        batches.check_paraphraser(model)
+        check_paraphraser(model)
         super().__init__(model, *args, **kwargs)
 
     def __call__(  # type: ignore[override]
@@ -37,27 +49,29 @@ class ParaphrasePipeline(BatchPipeline):
         One string gives a list of results, a list gives a list of such lists, and a generator gives
         a generator of them. Other keywords go to the model's `generate`.
         """
-        settings = {**self._forward_params, **generation}
-        default = settings.pop("template", None)
-        reader = RequestReader(self.model, self.tokenizer)
-        syntaxes = _read_templates(reader, default if template is None else template)
-        size = self._size(batch_size)
-        texts = enumerate(inputs if is_many(inputs) else [inputs], 1)
-        named = ((text, f"input {number}") for number, text in texts)
-        sentences = (Request(reader.words(text, name), origin=name) for text, name in named)
+        generation = {**self._forward_params, **generation}
+        default = generation.pop("template", None)
+        paraphraser = paraphraser_for(self.model, self.tokenizer)
+        call = {
+            "paraphraser": paraphraser,
+            "templates": paraphraser.read_templates(default if template is None else template),
+            "batch_size": self._size(batch_size),
+            "generation": generation,
+        }
+        numbered = enumerate(inputs if is_many(inputs) else [inputs], 1)
         if isinstance(inputs, Iterator):
-            return self._stream(reader, sentences, syntaxes, size, settings)
-        results = self._rewrite(reader, list(sentences), syntaxes, size, settings)
-        reader.warn()
+            return self._stream(numbered, call)
+        results = self.run_single(numbered, call, call, {})
+        paraphraser.notes.warn()
         return results[0] if isinstance(inputs, str) else results
 
     def templates(self, top: int | None = None) -> list[dict[str, Any]]:
         """`{"template", "count", "share"}` for the training data's templates, commonest first."""
-        return known_templates(self.tokenizer, top)
+        return paraphraser_for(self.model, self.tokenizer).templates(top)
 
     def sample(self, count: int = 1, **generation: Any) -> list[Result]:
         """Sentences drawn from the prior."""
-        return batches.sample_sentences(self.model, self.tokenizer, count, **generation)
+        return paraphraser_for(self.model, self.tokenizer).sample(count, generation)
 
     def interpolate(
         self,
@@ -68,53 +82,20 @@ class ParaphrasePipeline(BatchPipeline):
         **generation: Any,
     ) -> list[Result]:
         """`steps` results on the way from one sentence's latent to the other's, ends included."""
-        return batches.interpolate_sentences(
-            self.model, self.tokenizer, (first, second), steps, template, **generation
-        )
+        paraphraser = paraphraser_for(self.model, self.tokenizer)
+        return paraphraser.interpolate((first, second), steps, template, generation)
 
-    def preprocess(self, input_: Sequence[Request], **_: Any) -> dict[str, Any]:
-        return {"batch": batches.encode(self.model, self.tokenizer, input_), "requests": input_}
+    def preprocess(self, input_: Iterable[tuple[int, str]], **call: Any) -> Any:
+        paraphraser, templates = call["paraphraser"], call["templates"]
+        return [paraphraser.requests(text, templates, f"input {n}") for n, text in input_]
 
-    def _forward(self, input_tensors: dict[str, Any], **generation: Any) -> Any:
-        generated = batches.generate(self.model, input_tensors["batch"], generation)
-        return {"generated": generated, "requests": input_tensors["requests"]}
+    def _forward(self, input_tensors: Any, **call: Any) -> Any:
+        return call["paraphraser"].paraphrase(input_tensors, call["batch_size"], call["generation"])
 
     def postprocess(self, model_outputs: Any, **_: Any) -> list[list[Result]]:
-        return batches.best_distinct(self.model, self.tokenizer, **model_outputs)
+        return model_outputs  # A paraphraser has to decode its outputs to check them.
 
-    def _rewrite(
-        self,
-        reader: RequestReader,
-        sentences: list[Request],
-        syntaxes: Syntaxes,
-        size: int,
-        settings: dict[str, Any],
-    ) -> list[list[Result]]:
-        groups = [[replace(each, syntax=syntax) for syntax in syntaxes] for each in sentences]
-
-        def rewrite(batch: Sequence[Request], given: Mapping[str, Any]) -> list[list[Result]]:
-            return self.run_single(batch, {}, given, {})
-
-        run = batches.choosing_runner(self.model, self.tokenizer, rewrite, settings)
-        return batches.paraphrase_groups(run, groups, size, reader)
-
-    def _stream(
-        self,
-        reader: RequestReader,
-        sentences: Iterator[Request],
-        syntaxes: Syntaxes,
-        size: int,
-        settings: dict[str, Any],
-    ) -> Iterator[list[Result]]:
-        while batch := list(islice(sentences, size)):
-            yield from self._rewrite(reader, batch, syntaxes, size, settings)
-        reader.warn()
-
-
-def _read_templates(reader: RequestReader, template: Any) -> Syntaxes:
-    if template is None:
-        return [None]
-    syntaxes = [reader.syntax(text) for text in (template if is_many(template) else [template])]
-    if not syntaxes:
-        raise InputError("the list of templates is empty")
-    return list(dict.fromkeys(syntaxes))
+    def _stream(self, numbered: Iterator[tuple[int, Any]], call: dict[str, Any]) -> Iterator[Any]:
+        while batch := list(islice(numbered, call["batch_size"])):
+            yield from self.run_single(batch, call, call, {})
+        call["paraphraser"].notes.warn()
