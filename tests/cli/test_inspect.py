@@ -34,7 +34,7 @@ def test_json_gives_the_layout_and_the_figures(tmp_path):
         "vocabulary": {"source": 2, "target": 4},
         "duplicates": 4,
         "sources_with_several_targets": 1,
-        "notes": [note],
+        "notes": [f"{path}:1: not UTF-8, so read as utf-16 (see --encoding).", note],
     }
     assert note in result.stderr
 

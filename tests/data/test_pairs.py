@@ -31,7 +31,6 @@ def rows(template):
     ("name", "content"),
     [
         ("g[1].tsv", TSV),
-        ("a.txt", TSV.encode("utf-16")),
         ("a.csv", TSV),
         ("a.CSV", CSV),
         ("a.csv", rows("{s};{t}")),
@@ -61,6 +60,7 @@ def test_plain_layouts_are_read_without_a_word(save, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "note"),
     [
+        ("a.txt", TSV.encode("utf-16"), ":1: not UTF-8, so read as utf-16"),
         ("a.csv", "My pairs, 2024\n\nsource;target\n" + rows("{s};{t}"), ":3: this is the header"),
         ("a.csv", "Phrases,\n,\nEnglish,French\n" + CSV, "'English' as the source"),
         ("a.tsv", "output\tinput\n" + rows("{t}\t{s}"), "read as a header"),

@@ -15,6 +15,7 @@ from syntax_models.pipelines import DEFAULT_BATCH_SIZE
 def evaluate(
     model: options.Model,
     data: Annotated[Path, Option(help="A file, or a named split such as cogs/gen.")],
+    encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
     target_file: options.TargetFile = None,
@@ -73,6 +74,7 @@ def evaluate(
         target_column=target_column,
         target_file=target_file,
         data_dir=data_dir,
+        encoding=encoding,
         emphasis_column=emphasis_column,
         tree_column=tree_column,
         max_words=max_words,

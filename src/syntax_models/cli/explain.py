@@ -47,6 +47,7 @@ def rules(
     data_dir: options.DataDir = None,
     top: Annotated[int, Option(min=1, help="How many of each kind to print.")] = 20,
     as_json: Annotated[bool, Option("--json", help="Print all as one JSON object.")] = False,
+    encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
     target_file: options.TargetFile = None,
@@ -57,10 +58,10 @@ def rules(
     from syntax_models.evaluation.rules import count_rules
 
     network, tokenizer = load_model(model)
-    pairs = read_pair_data(data, data_dir, source_column, target_column, target_file).pairs
+    read = read_pair_data(data, data_dir, source_column, target_column, target_file, encoding)
     generation = generation_settings(num_samples=num_samples)
     with progress_bar("Deriving") as progress:
-        report = count_rules(network, tokenizer, pairs, progress, **generation)
+        report = count_rules(network, tokenizer, read.pairs, progress, **generation)
     if as_json:
         print(to_json(report))
         return

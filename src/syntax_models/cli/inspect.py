@@ -9,38 +9,39 @@ from typer import Argument, Option
 
 from syntax_models.cli import options
 from syntax_models.cli.output import to_json
+from syntax_models.cli.train import given_settings
 from syntax_models.data.pairs import read_pair_file
 from syntax_models.data.summary import summarize, summarize_treebank
 from syntax_models.data.tables.delimited import SEPARATOR_NAMES
 from syntax_models.data.treebanks import Treebank, is_treebank
 from syntax_models.errors import InputError
-from syntax_models.training.recipe.files import Setting, parse_assignment
-
-DEFAULT_RECIPE = "qcfg/pairs"
+from syntax_models.training.recipe.files import Setting
 
 
 def inspect(
     file: Annotated[Path, Argument(help="Pairs, the first of two aligned, or trees.")],
+    encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
     target_file: options.TargetFile = None,
-    recipe: Annotated[str, Option(help="The recipe to size a run for.")] = DEFAULT_RECIPE,
+    recipe: Annotated[str, Option(help="The recipe to size a run for.")] = "qcfg/pairs",
     assignments: options.Assignments = None,
     as_json: options.Json = False,
 ) -> None:
     """Show what a data file is read as: its layout, its sizes and its first examples."""
-    if not (source_column or target_column or target_file) and is_treebank(file):
-        print(describe_treebank(file, as_json))
+    if not (source_column or target_column or target_file) and is_treebank(file, encoding=encoding):
+        summary = summarize_treebank(Treebank(file, encoding=encoding))
+        print(to_json(summary) if as_json else _describe_treebank(summary))
         return
-    summary = summarize(read_pair_file(file, source_column, target_column, target_file))
-    flags = {
-        "data.train_file": Setting(str(file), "FILE"),
-        "data.train_target_file": Setting(target_file and str(target_file), "--target-file"),
-        "data.source_column": Setting(source_column, "--source-column"),
-        "data.target_column": Setting(target_column, "--target-column"),
-    }
-    settings = dict(map(parse_assignment, assignments or []))
-    settings |= {key: flag for key, flag in flags.items() if flag.value is not None}
+    summary = summarize(read_pair_file(file, source_column, target_column, target_file, encoding))
+    settings = given_settings(
+        assignments,
+        train_file=str(file),
+        target_file=target_file and str(target_file),
+        encoding=encoding,
+        source_column=source_column,
+        target_column=target_column,
+    )
     summary["run"] = {"recipe": recipe, **_plan(recipe, settings)}
     print(to_json(summary) if as_json else _describe(summary))
 
@@ -105,10 +106,7 @@ def _describe(summary: dict[str, Any]) -> str:
     return "\n".join([*lines, "", *(f"{a}  ->  {b}" for a, b in summary["preview"])])
 
 
-def describe_treebank(path: Path, as_json: bool) -> str:
-    summary = summarize_treebank(Treebank(path))
-    if as_json:
-        return to_json(summary)
+def _describe_treebank(summary: dict[str, Any]) -> str:
     examples, files, lengths = summary["examples"], summary["files"], summary["lengths"]
     facts = {
         "examples": f"{examples:,}",

@@ -79,17 +79,13 @@ def _with_models(command: Callable[..., None], computes: bool) -> Callable[..., 
 # Rich markup is off, since help and usage errors quote the user's own text.
 app = typer.Typer(
     cls=_Commands,
+    help="Train and use text models with explicit syntax.",
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-
-
-@app.callback()
-def _root() -> None:
-    """Train and use text models with explicit syntax."""
 
 
 _command: Callable[..., None]

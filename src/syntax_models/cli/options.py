@@ -19,16 +19,13 @@ InputFile = Annotated[
     Path | None,
     Option("--input", help="A .txt file of sentences, a table, or - for standard input."),
 ]
+Encoding = Annotated[
+    str | None, Option(help="The encoding of your files, such as cp1250. Default: detected.")
+]
 DataDir = Annotated[Path | None, Option(help="Holds the files of named data sets.")]
-SourceColumn = Annotated[
-    str | None, Option(help="The column of sources, by name or by number from 1.")
-]
-TargetColumn = Annotated[
-    str | None, Option(help="The column of targets, by name or by number from 1.")
-]
-TargetFile = Annotated[
-    Path | None, Option(help="A file of targets, one for each line of the source file.")
-]
+SourceColumn = Annotated[str | None, Option(help="The sources' column name, or number from 1.")]
+TargetColumn = Annotated[str | None, Option(help="The targets' column name, or number from 1.")]
+TargetFile = Annotated[Path | None, Option(help="Targets, one for each line of the sources.")]
 EmphasisColumn = Annotated[
     str | None, Option(help="The column of words to emphasise, if not the saved one.")
 ]

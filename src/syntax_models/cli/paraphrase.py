@@ -18,6 +18,7 @@ def paraphrase(
     texts: options.Texts = None,
     input_file: options.InputFile = None,
     output_file: options.OutputFile = None,
+    encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
     templates: Annotated[
         list[str] | None,
@@ -42,7 +43,7 @@ def paraphrase(
     """Rewrite each sentence, in the syntax of a template if one is given."""
     from syntax_models.pipelines.paraphrase import check_paraphraser, paraphraser_for
 
-    rows = Rows(texts, input_file, source_column)
+    rows = Rows(texts, input_file, source_column, encoding)
     if template_column is not None:
         template_column = _template_column(rows, template_column, templates)
     network, tokenizer = load_model(model)

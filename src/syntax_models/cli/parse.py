@@ -25,6 +25,7 @@ def parse(
     output_file: Annotated[
         Path | None, Option("--output", help="Write the trees to this file.")
     ] = None,
+    encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
     tokenized: Annotated[
         bool, Option("--tokenized", help="The text is already split into tokens.")
@@ -33,12 +34,13 @@ def parse(
 ) -> None:
     """Parse English sentences with BLLIP. A treebank as --input is parsed afresh."""
     sentences: Iterator[tuple[str, Sequence[str]]]
-    if input_file is not None and not texts and source_column is None and is_treebank(input_file):
-        treebank = Treebank(input_file)
+    alone = not texts and source_column is None
+    if input_file is not None and alone and is_treebank(input_file, encoding=encoding):
+        treebank = Treebank(input_file, encoding=encoding)
         inputs = [file.path for file in treebank.files]
         sentences = ((sentence.origin, sentence.words) for sentence in treebank)
     else:
-        rows = Rows(texts, input_file, source_column)
+        rows = Rows(texts, input_file, source_column, encoding)
         inputs, split = rows.paths, str.split if tokenized else tokenize
         sentences = ((row.origin, split(row.text(rows.column))) for row in rows)
     parsed = failed = 0

@@ -20,6 +20,7 @@ def predict(
     texts: options.Texts = None,
     input_file: options.InputFile = None,
     output_file: options.OutputFile = None,
+    encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
     emphasis: options.Emphasis = None,
     emphasis_column: options.EmphasisColumn = None,
@@ -36,7 +37,7 @@ def predict(
     from syntax_models.pipelines.base import UnknownWords
     from syntax_models.pipelines.batches import check_length, generate_batch
 
-    rows = Rows(texts, input_file, source_column)
+    rows = Rows(texts, input_file, source_column, encoding)
     network, tokenizer = load_model(model)
     if not hasattr(tokenizer, "read_source"):
         raise InputError(f"{model}: a {network.config.model_type} model is not a model of pairs")

@@ -21,21 +21,23 @@ Write = Callable[[Row, list[dict[str, Any]]], None]
 class Rows:
     """A command's input, streamed. `column` holds the sentences."""
 
-    def __init__(self, texts: list[str] | None, path: Path | None, column: str | None) -> None:
+    def __init__(
+        self, texts: list[str] | None, path: Path | None, column: str | None, encoding: str | None
+    ) -> None:
         if bool(texts) == (path is not None):
             raise InputError("give either sentences or --input FILE (- for standard input)")
         self._texts = texts or []
         self.table: Table | None = None
         self.column = "source"
         if path is None:
-            if column is not None:
-                raise InputError("--source-column needs --input")
+            if column is not None or encoding is not None:
+                raise InputError(f"--{'encoding' if encoding else 'source-column'} needs --input")
         elif str(path) == "-" and column is None:
             # Plain lines need no look ahead, so answers start before the input ends.
-            self.table = Table(STANDARD_INPUT, plain=True)
+            self.table = Table(STANDARD_INPUT, plain=True, encoding=encoding)
         else:
             path = STANDARD_INPUT if str(path) == "-" else path
-            self.table = read_rows(path, source_column=column)
+            self.table = read_rows(path, source_column=column, encoding=encoding)
             self.column = choose_source(self.table, column)
         self.paths = [self.table.file.path] if self.table else []
 

@@ -17,6 +17,8 @@ from syntax_models.training.recipe.files import (
     recipe_settings,
 )
 
+_KEYS = {"target_file": "data.train_target_file", "seed": "seed", "max_steps": "max_steps"}
+
 
 def train(
     recipe: Annotated[str, Argument(help="A bundled name, such as qcfg/pairs, or a YAML file.")],
@@ -27,6 +29,7 @@ def train(
     ] = None,
     test_file: Annotated[str | None, Option(help="Evaluated once, at the end.")] = None,
     target_file: options.TargetFile = None,
+    encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
     data_dir: options.DataDir = None,
@@ -46,18 +49,18 @@ def train(
     from syntax_models.training import run
     from syntax_models.training.seeds import train_seeds
 
-    flags = {
-        "data.train_file": Setting(train_file, "--train-file"),
-        "data.validation_file": Setting(validation_file, "--validation-file"),
-        "data.test_file": Setting(test_file, "--test-file"),
-        "data.train_target_file": Setting(target_file and str(target_file), "--target-file"),
-        "data.source_column": Setting(source_column, "--source-column"),
-        "data.target_column": Setting(target_column, "--target-column"),
-        "seed": Setting(seed, "--seed"),
-        "max_steps": Setting(max_steps, "--max-steps"),
-    }
-    settings = dict(map(parse_assignment, assignments or []))
-    settings |= {key: flag for key, flag in flags.items() if flag.value is not None}
+    settings = given_settings(
+        assignments,
+        train_file=train_file,
+        validation_file=validation_file,
+        test_file=test_file,
+        target_file=target_file and str(target_file),
+        encoding=encoding,
+        source_column=source_column,
+        target_column=target_column,
+        seed=seed,
+        max_steps=max_steps,
+    )
     shared: dict[str, Any] = {"data_dir": data_dir, "settings": settings, "overwrite": overwrite}
     if seeds is None:
         results = run.train(recipe, output_dir, **shared)
@@ -69,6 +72,15 @@ def train(
     runs = train_seeds(recipe, output_dir, _parse_seeds(seeds), **shared)
     if PartialState().is_main_process:
         _print_seeds(runs, output_dir)
+
+
+def given_settings(assignments: list[str] | None, **flags: Any) -> dict[str, Setting]:
+    """The recipe keys that `--set` changes, and then those that have flags of their own."""
+    return dict(map(parse_assignment, assignments or [])) | {
+        _KEYS.get(name, f"data.{name}"): Setting(value, f"--{name.replace('_', '-')}")
+        for name, value in flags.items()
+        if value is not None
+    }
 
 
 def _parse_seeds(text: str) -> list[int]:

@@ -22,9 +22,9 @@ class MinimalPair(NamedTuple):
     construction: str = UNNAMED
 
 
-def read_minimal_pairs(path: FilePath) -> list[MinimalPair]:
+def read_minimal_pairs(path: FilePath, *, encoding: str | None = None) -> list[MinimalPair]:
     """The rows of a table with the columns `good` and `bad`; the other three are optional."""
-    rows = read_named_columns(path, COLUMNS, MinimalPair._fields[2:])
+    rows = read_named_columns(path, COLUMNS, MinimalPair._fields[2:], encoding)
     return [MinimalPair(**{name: intern(text) for name, text in row.items()}) for _, row in rows]
 
 

@@ -10,6 +10,10 @@ from syntax_models.data.tables.json_records import flatten
 from syntax_models.data.text import FilePath
 from syntax_models.errors import InputError
 
+_TARGET_NAMES = {"src": ("tgt", "trg", "dst"), "source": ("target",), "in": ("out",)}
+_LANGUAGE = r"(?!md|py|sh|js|gz|xz|db)[a-z]{2}(?:[-_][A-Za-z]{2})?"
+_LANGUAGE_FILE = re.compile(rf"(.+\.){_LANGUAGE}((?:\.txt)?(?:\.gz)?)")
+
 
 @dataclass(frozen=True)
 class Pair:
@@ -38,20 +42,25 @@ def read_pairs(
     source_column: Column = None,
     target_column: Column = None,
     target_file: FilePath | None = None,
+    encoding: str | None = None,
 ) -> list[Pair]:
     """Read TSV, CSV, JSON Lines, SCAN lines or two aligned files.
 
     Columns are given by name or by number from 1. Blank rows are passed over; any other row that
     is not a whole pair raises `InputError`. Each guess about the file gives a warning.
     """
-    return read_pair_file(path, source_column, target_column, target_file).pairs
+    return read_pair_file(path, source_column, target_column, target_file, encoding).pairs
 
 
 def read_pair_file(
-    path: FilePath, source_column: Column, target_column: Column, target_file: FilePath | None
+    path: FilePath,
+    source_column: Column,
+    target_column: Column,
+    target_file: FilePath | None,
+    encoding: str | None = None,
 ) -> PairFile:
     # All pairs end up in memory, so the whole file can inform the layout.
-    table = Table(path, [source_column, target_column], lookahead=None)
+    table = Table(path, [source_column, target_column], lookahead=None, encoding=encoding)
     rows = table.peek(None)
     if not rows:
         raise table.file.error(None, "the file holds no examples.")
@@ -67,7 +76,7 @@ def read_pair_file(
     if target_file is None:
         target_file = find_target_file(table.file.path)
         table.file.note(None, f"the targets are read from {target_file}.")
-    targets = Table(target_file, lookahead=None, plain=True)
+    targets = Table(target_file, lookahead=None, plain=True, encoding=encoding)
     return PairFile(_aligned_pairs(table, targets), table, target_table=targets)
 
 
@@ -115,11 +124,6 @@ def _side(row: Row, column: str, role: str) -> str:
     if text := row.text(column):
         return text
     raise InputError(f"{row.origin}: the {role} is empty. Fill it in, or remove the pair.")
-
-
-_TARGET_NAMES = {"src": ("tgt", "trg", "dst"), "source": ("target",), "in": ("out",)}
-_LANGUAGE = r"(?!md|py|sh|js|gz|xz|db)[a-z]{2}(?:[-_][A-Za-z]{2})?"
-_LANGUAGE_FILE = re.compile(rf"(.+\.){_LANGUAGE}((?:\.txt)?(?:\.gz)?)")
 
 
 def find_target_file(path: Path) -> Path:

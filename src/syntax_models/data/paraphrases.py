@@ -23,9 +23,9 @@ class ParaphraseRow:
     origin: str = ""
 
 
-def read_paraphrases(path: FilePath) -> list[ParaphraseRow]:
+def read_paraphrases(path: FilePath, *, encoding: str | None = None) -> list[ParaphraseRow]:
     """The rows of a table with `source`, `reference`, `template` and perhaps `source_tree`."""
-    return [_row(*row) for row in read_named_columns(path, COLUMNS, ["source_tree"])]
+    return [_row(*row) for row in read_named_columns(path, COLUMNS, ["source_tree"], encoding)]
 
 
 def _row(origin: str, cells: dict[str, str]) -> ParaphraseRow:

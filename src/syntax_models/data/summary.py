@@ -9,6 +9,7 @@ from syntax_models.data.treebanks import Treebank
 from syntax_models.trees.linear import CLOSE, format_symbols, template_symbols, tree_symbols
 
 PREVIEW_EXAMPLES = 5
+TOP_TEMPLATES = 10
 
 
 def summarize(read: PairFile) -> dict[str, Any]:
@@ -31,7 +32,7 @@ def summarize(read: PairFile) -> dict[str, Any]:
         "source_column": read.source_column,
         "target_column": read.target_column,
         "target_file": str(targets.file.path) if targets else None,
-        "lengths": {side: _lengths(texts) for side, texts in sides.items()},
+        "lengths": {side: _spread([*map(len, texts)]) for side, texts in sides.items()},
         "vocabulary": {
             side: len({word for words in texts for word in words}) for side, texts in sides.items()
         },
@@ -41,19 +42,15 @@ def summarize(read: PairFile) -> dict[str, Any]:
     }
 
 
-def _lengths(texts: list[list[str]]) -> dict[str, float]:
-    lengths = [len(words) for words in texts]
+def _spread(lengths: list[int]) -> dict[str, float]:
     return {"min": min(lengths), "mean": round(fmean(lengths), 2), "max": max(lengths)}
-
-
-TOP_TEMPLATES = 10
 
 
 def summarize_treebank(treebank: Treebank) -> dict[str, Any]:
     """The result of `syntax-models inspect --json` for trees. `preview` is [sentence, tree]."""
     words: Counter[str] = Counter()
     templates: Counter[str] = Counter()
-    lengths: Counter[int] = Counter()
+    lengths: list[int] = []
     symbols: set[str] = set()
     preview: list[list[str]] = []
     for sentence in treebank:
@@ -61,22 +58,17 @@ def summarize_treebank(treebank: Treebank) -> dict[str, Any]:
         symbols.update(tree)
         templates[format_symbols(template_symbols(tree))] += 1
         words.update(map(str.lower, sentence.words))
-        lengths[len(sentence.words)] += 1
+        lengths.append(len(sentence.words))
         if len(preview) < PREVIEW_EXAMPLES:
             preview.append([" ".join(sentence.words), sentence.tree])
-    examples = lengths.total()
     return {
-        "examples": examples,
+        "examples": len(lengths),
         "preview": preview,
         "format": "trees",
         "encoding": ", ".join(sorted({file.encoding for file in treebank.files})),
         "files": len(treebank.files),
         "trees_without_words": treebank.wordless,
-        "lengths": {
-            "min": min(lengths),
-            "mean": round(words.total() / examples, 2),
-            "max": max(lengths),
-        },
+        "lengths": _spread(lengths),
         "vocabulary": len(words),
         "words_seen_once": sum(count == 1 for count in words.values()),
         "labels": sorted(symbol[1:] for symbol in symbols - {CLOSE}),

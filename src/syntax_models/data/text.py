@@ -8,9 +8,11 @@ import unicodedata
 import warnings
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack
+from itertools import chain
 from os import PathLike
 from pathlib import Path
+
+import chardet
 
 from syntax_models.errors import InputError
 
@@ -18,10 +20,16 @@ FilePath = str | PathLike[str]
 Line = tuple[int, str]
 
 MAX_LINE_CHARACTERS = 10_000_000
+# With more to choose from, even cp1251, chardet misreads short Windows-1252 files.
+ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "gb18030", "cp932", "big5hkscs", "cp949"),
+)
 
-_EXPORT = "Save the sheet as CSV UTF-8, or unpack the archive, and pass that file."
+_BLOCK_BYTES = 8192
+_NAME_IT = "Name the file's encoding with --encoding, or save it as UTF-8."
 _NOT_TEXT = {
-    b"PK\x03\x04": f"a spreadsheet (.xlsx, .ods) or a zip archive, not text. {_EXPORT}",
+    b"PK\x03\x04": "a spreadsheet (.xlsx, .ods) or zip archive. Save as CSV UTF-8, or unpack it.",
     b"\xd0\xcf\x11\xe0": "an Office file (.xls, .doc), not text. Save it as CSV UTF-8.",
     b"PAR1\x15": "a Parquet file, not text. Export it as JSON Lines or CSV.",
     b"\x89PNG": "an image: binary data, not text.",
@@ -33,26 +41,28 @@ _NOT_TEXT = {
     b"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`.",
 }
 _CONTROL = re.compile("[\x00-\x08]")
-_UNDECODED = re.compile("[\udc80-\udcff]")
-# What Cyrillic, Greek, East Asian, Mac Roman and Central European text turns into when it is read
-# as Windows-1252, and Western European text does not.
-_NOT_WESTERN = re.compile(
-    rb"[\xc0-\xff]{4}|[\xa1-\xff]{6}|[a-z][\x83\x87-\x8a\x8c\x8e\x9f]|[a-z][\xb3\xb9\xb1\xbf][a-z]"
-)
+_LINE = re.compile(r"(.*)\n")
+# Stands in for bytes that cannot be decoded, so that the error can wait for their line.
+_UNDECODED = "\udcff"
+codecs.register_error(__name__, lambda error: (_UNDECODED, error.end))
 
 
 class TextFile:
     """Iterates over (line number, text without its line ending). Pipes work too.
 
-    `encoding` and `notes` (each guess that was made) are final once the last line has been read.
+    `encoding`, if not given, and `notes` (each guess that was made) are final after the last line.
     """
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, encoding: str | None = None) -> None:
         self.path = Path(path)
         self.suffix = suffix_of(path)
-        self.encoding = "utf-8"
+        self.encoding = encoding or "utf-8"
         self.notes: list[str] = []
-        self._first_non_ascii: int | None = None
+        self._given = bool(encoding)
+        try:
+            "".encode(self.encoding)
+        except (LookupError, ValueError):
+            raise self.error(None, f"{encoding!r} is not a text encoding (--encoding).") from None
 
     def error(self, line: int | None, cause: str) -> InputError:
         return InputError(f"{self.path}{'' if line is None else f':{line}'}: {cause}")
@@ -64,8 +74,9 @@ class TextFile:
 
     def __iter__(self) -> Iterator[Line]:
         try:
-            with ExitStack() as stack:
-                yield from self._lines(self._open(stack))
+            with self.path.open("rb") as file:
+                stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+                yield from self._checked(_split_lines(self._decoded(stream)))
         except FileNotFoundError:
             raise self.error(None, "no such file.") from None
         except IsADirectoryError:
@@ -74,67 +85,66 @@ class TextFile:
             raise self.error(None, f"the gzip file is damaged or cut short ({error}).") from None
         except OSError as error:
             raise self.error(None, f"cannot be read ({error.strerror}).") from None
-        except UnicodeError:
-            cause = f"starts as {self.encoding}, but is damaged or cut short. Save it as UTF-8."
-            raise self.error(None, cause) from None
+        except UnicodeError as error:
+            raise self.error(1, f"not {self.encoding} text ({error}). {_NAME_IT}") from None
 
-    def _open(self, stack: ExitStack) -> io.TextIOWrapper:
-        stream: io.BufferedReader | gzip.GzipFile = stack.enter_context(self.path.open("rb"))
-        if stream.peek(2).startswith(b"\x1f\x8b"):
-            stream = stack.enter_context(gzip.GzipFile(fileobj=stream))
-        start = stream.peek(1024)[:1024]
+    def _decoded(self, stream: io.BufferedReader | gzip.GzipFile) -> Iterator[str]:
+        """Blocks of text. ASCII says nothing of the encoding, so chardet sees what follows it."""
+        start = stream.peek(_BLOCK_BYTES)
         for signature, cause in _NOT_TEXT.items():
             if start.startswith(signature):
                 raise self.error(None, f"this is {cause}")
-        self.encoding = _wide_encoding(start) or "utf-8"
-        errors = "surrogateescape" if self.encoding == "utf-8" else "strict"
-        return stack.enter_context(io.TextIOWrapper(stream, self.encoding, errors))
+        while (raw := stream.read1(_BLOCK_BYTES)) and not self._given:
+            if raw.isascii() and b"\0" not in raw:
+                yield raw.decode()
+                continue
+            if self.path.is_file():
+                raw += stream.read(_BLOCK_BYTES)
+            elif not raw.rstrip(b"\0").endswith((b"\n", b"\r")):
+                raw += stream.readline(_BLOCK_BYTES)  # A pipe's writer may wait for an answer.
+            # chardet would take `BMW ...` for a bitmap, by its first letters.
+            found = chardet.detect(re.sub(b"^[A-Za-z]", b"a", raw), include_encodings=ENCODINGS)
+            self.encoding = (found["encoding"] or "windows-1252").lower().removesuffix("-sig")
+            break
+        blocks = chain([raw], iter(lambda: raw and stream.read1(_BLOCK_BYTES), b""))
+        yield from codecs.iterdecode(blocks, self.encoding, __name__)
 
-    def _lines(self, stream: io.TextIOWrapper) -> Iterator[Line]:
-        number = 0
-        while line := stream.readline(MAX_LINE_CHARACTERS + 1):
-            number += 1
-            if line == "\x1a":  # the end mark of DOS programs
-                return
+    def _checked(self, lines: Iterator[str]) -> Iterator[Line]:
+        named = self._given
+        for number, line in enumerate(lines, 1):
             if _CONTROL.search(line):
-                raise self.error(number, "this is binary data, not text. Save it as UTF-8 text.")
-            line = line.removesuffix("\n")
+                raise self.error(number, f"this is binary data, not text. {_NAME_IT}")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise self.error(number, f"the line has over {MAX_LINE_CHARACTERS:,} characters.")
-            if not line.isascii():
-                line = self._settle_encoding(number, line)
+            if _UNDECODED in line:
+                cause = f"not {self.encoding} text: it is damaged, cut short or in mixed encodings."
+                raise self.error(number, f"{cause} {_NAME_IT}")
+            if not named and self.encoding != "utf-8":
+                word = next((word for word in line.split() if not word.isascii()), "")
+                if named := bool(word) or self.encoding.startswith("utf"):
+                    gives = f", which gives {word[:40]!r}" if word else ""
+                    name = self.encoding.replace("windows", "Windows")
+                    self.note(number, f"not UTF-8, so read as {name}{gives} (see --encoding).")
             # Files joined with `cat` keep their byte-order marks in the middle.
             yield number, line.lstrip("\ufeff")
 
-    def _settle_encoding(self, number: int, line: str) -> str:
-        """The first line beyond ASCII chooses UTF-8 or Windows-1252, and the rest must agree."""
-        legacy = _UNDECODED.search(line) is not None
-        if self._first_non_ascii is None:
-            self._first_non_ascii = number
-            if legacy:
-                self.encoding = "windows-1252"
-        if legacy != (self.encoding == "windows-1252"):
-            first = self._first_non_ascii
-            good, bad = (first, number) if legacy else (number, first)
-            cause = f"mixed encodings: line {good} is UTF-8 and line {bad} is not."
-            raise self.error(number, f"{cause} Save the whole file as UTF-8.")
-        if not legacy:
-            return line
-        raw = line.encode("utf-8", "surrogateescape")
-        line = raw.decode("windows-1252", "replace")
-        if "\ufffd" in line or _NOT_WESTERN.search(raw):
-            raise self.error(
-                number, "the text is neither UTF-8 nor Windows-1252. Save it as UTF-8."
-            )
-        if number == self._first_non_ascii:
-            word = next((word for word in line.split() if not word.isascii()), line)
-            self.note(number, f"not UTF-8, so read as Windows-1252, which gives {word[:40]!r}.")
-        return line
+
+def _split_lines(blocks: Iterator[str]) -> Iterator[str]:
+    """At LF, CRLF or CR. A line over the limit is the last, and is not read to its end."""
+    newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+    for block in chain(blocks, [None]):
+        text = rest + newlines.decode(block or "", final=block is None)
+        end = text.rfind("\n") + 1
+        yield from (match[1] for match in _LINE.finditer(text, 0, end))
+        if len(rest := text[end:]) > MAX_LINE_CHARACTERS:
+            break
+    if rest not in ("", "\x1a"):  # The second is the end mark of DOS programs.
+        yield rest
 
 
-def read_lines(path: FilePath) -> Iterator[Line]:
+def read_lines(path: FilePath, *, encoding: str | None = None) -> Iterator[Line]:
     """Stream (line number from 1, text without its line ending), blank lines included."""
-    return iter(TextFile(path))
+    return iter(TextFile(path, encoding))
 
 
 def suffix_of(path: FilePath) -> str:
@@ -145,17 +155,3 @@ def suffix_of(path: FilePath) -> str:
 def clean_text(text: str) -> str:
     """Single spaces between words, composed accents, and no invisible marks at either end."""
     return " ".join(unicodedata.normalize("NFC", text).strip().strip("\ufeff\u200b").split())
-
-
-def _wide_encoding(start: bytes) -> str | None:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # With no mark, spaces and Latin letters leave zeros in the high bytes, and few in the low.
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > max(len(start) / 20, 10 * min(even, odd), 1):
-        encoding = "utf-16-le" if odd > even else "utf-16-be"
-        if all(letter >= " " or letter.isspace() for letter in start.decode(encoding, "ignore")):
-            return encoding
-    return None

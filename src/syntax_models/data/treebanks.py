@@ -40,9 +40,9 @@ class Sentence:
 class Treebank:
     """Streams the sentences of a file or a folder. The counts are final after the last one."""
 
-    def __init__(self, path: FilePath) -> None:
+    def __init__(self, path: FilePath, *, encoding: str | None = None) -> None:
         self.path = Path(path)
-        self.files = [TextFile(file) for file in _tree_files(self.path)]
+        self.files = [TextFile(file, encoding) for file in _tree_files(self.path, encoding)]
         self.wordless = 0
 
     def __iter__(self) -> Iterator[Sentence]:
@@ -67,12 +67,12 @@ class Treebank:
             )
 
 
-def read_treebank(path: FilePath) -> list[Sentence]:
+def read_treebank(path: FilePath, *, encoding: str | None = None) -> list[Sentence]:
     """Every sentence in a file of Penn-style trees, or in all such files under a folder."""
-    return list(Treebank(path))
+    return list(Treebank(path, encoding=encoding))
 
 
-def is_treebank(path: FilePath) -> bool:
+def is_treebank(path: FilePath, *, encoding: str | None = None) -> bool:
     """Whether a path is a folder, or a file that is named or starts like a file of trees."""
     path = Path(path)
     if path.is_dir():
@@ -85,14 +85,14 @@ def is_treebank(path: FilePath) -> bool:
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
-            lines = [line.strip()[:1000] for _, line in islice(TextFile(path), 50)]
+            lines = [line.strip()[:1000] for _, line in islice(TextFile(path, encoding), 50)]
     except InputError:
         return False
     text = " ".join(line for line in lines if not line.startswith(("#", ";", "*x*")))
     return _TREE_START.match(text.lstrip()) is not None
 
 
-def _tree_files(path: Path) -> list[Path]:
+def _tree_files(path: Path, encoding: str | None) -> list[Path]:
     if not path.is_dir():
         return [path]
     files = sorted(
@@ -100,7 +100,7 @@ def _tree_files(path: Path) -> list[Path]:
         for file in path.rglob("*")
         if file.is_file() and not any(part[0] == "." for part in file.relative_to(path).parts)
     )
-    trees = [file for file in files if is_treebank(file)]
+    trees = [file for file in files if is_treebank(file, encoding=encoding)]
     if not trees:
         raise InputError(f"{path}: this folder holds no files of trees, such as .mrg files.")
     if others := sorted(set(files) - set(trees)):

@@ -10,7 +10,7 @@ from syntax_models.errors import InputError
 DEFAULT_SAMPLE_SIZE = 10_000
 FLUENCY_JUDGE = "distilbert/distilgpt2"
 SIMILARITY_JUDGE = "sentence-transformers/all-MiniLM-L6-v2"
-_ALWAYS = ("data", "data_dir", "batch_size", "generation", "seed")
+_ALWAYS = ("data", "data_dir", "encoding", "batch_size", "generation", "seed")
 
 Progress = Callable[[float], None]
 """Is told the fraction done."""
@@ -25,6 +25,7 @@ class Request:
 
     data: Path
     data_dir: Path | None
+    encoding: str | None
     source_column: str | None
     target_column: str | None
     target_file: Path | None

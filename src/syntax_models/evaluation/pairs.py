@@ -10,6 +10,7 @@ from typing import Any
 from syntax_models.data.pairs import Pair
 from syntax_models.data.sources import source_key
 from syntax_models.errors import InputError
+from syntax_models.evaluation import Progress
 from syntax_models.metrics import bleu, bootstrap_intervals, cider, exact_match, meteor, rouge_l
 from syntax_models.pipelines.batches import (
     DEFAULT_BATCH_SIZE,
@@ -108,7 +109,7 @@ def evaluate_pairs(
     batch_size: int = DEFAULT_BATCH_SIZE,
     generate: bool = True,
     multi_reference: bool = False,
-    progress: Callable[[float], None] | None = None,
+    progress: Progress | None = None,
     **generation: Any,
 ) -> PairResults:
     """Score every pair and, with `generate`, predict a target for each distinct source.
@@ -163,11 +164,9 @@ def check_pairs(model: Any, pairs: Sequence[Pair]) -> None:
 
 def category(pair: Pair, column: str) -> str:
     """A pair's value in one of its other columns, whose name may be given in any case."""
-    if column in pair.columns:
-        return pair.columns[column]
-    for name, value in pair.columns.items():
-        if name.casefold() == column.casefold():
-            return value
+    for name in column, *pair.columns:
+        if name in pair.columns and name.casefold() == column.casefold():
+            return pair.columns[name]
     others = ", ".join(map(repr, pair.columns)) or "none"
     raise InputError(f"{pair.origin}: no column {column!r}; besides source and target: {others}")
 

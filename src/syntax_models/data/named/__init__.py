@@ -15,6 +15,10 @@ from syntax_models.data.text import FilePath, read_lines
 from syntax_models.errors import InputError
 
 SPLITS = ("train", "validation", "test")
+HOST = "https://raw.githubusercontent.com"
+CHECKSUMS = Path(__file__).with_name("checksums.sha256")
+TIMEOUT_SECONDS = 30
+MAX_BYTES = 20_000_000
 
 _NEURAL_QCFG = "yoonkim/neural-qcfg/c5a2ea05e3108f83e5833f8d0bc368638bab6c9a/data"
 
@@ -158,12 +162,6 @@ def _read_split(name: str, split: str, data_dir: Path) -> list[Pair]:
         for pair in read_pairs(sources, target_file=find(targets) if targets else None)
         for target in (pair.target, *(others(pair.target) if others else ()))
     ]
-
-
-HOST = "https://raw.githubusercontent.com"
-CHECKSUMS = Path(__file__).with_name("checksums.sha256")
-TIMEOUT_SECONDS = 30
-MAX_BYTES = 20_000_000
 
 
 def download_dataset(name: str, data_dir: FilePath) -> dict[Path, bool]:

@@ -7,8 +7,10 @@ expressions, a pair of operators never seen together, and a word that was only s
 import random
 from collections.abc import Callable
 
-Example = tuple[str, str]
+from syntax_models.data.named.scan import Splits
+
 Words = tuple[list[str], list[str]]  # An expression's source and target.
+Draw = Callable[[random.Random], Words]
 TRAIN_SIZE, TEST_SIZE = 4000, 1000
 
 SHAPES = {
@@ -22,7 +24,7 @@ SHAPES = {
 NUMBERS = {"one": "1", "two": "2", "three": "3", "four": "4", "five": "5", "nine": "9"}
 
 
-def drawing() -> dict[str, list[Example]]:
+def drawing() -> Splits:
     """Prefix operators that stack, words of two tokens, and `between`, which repeats its object.
 
     `double frame red house between dot` is `DOT [ BOX ROOF RED ] [ BOX ROOF RED ] DOT`.
@@ -30,7 +32,7 @@ def drawing() -> dict[str, list[Example]]:
     return _split(_scene, SHAPES, lone="kite", unseen="triple frame", longest=9)
 
 
-def arithmetic() -> dict[str, list[Example]]:
+def arithmetic() -> Splits:
     """Infix sums and products, which group to the left, and postfix operators, to prefix form.
 
     `one plus two squared times three` is `+ 1 * * 2 2 3`.
@@ -77,9 +79,7 @@ def _factor(rng: random.Random) -> Words:
     return source, target
 
 
-def _chain(
-    rng: random.Random, part: Callable[[random.Random], Words], signs: dict[str, str]
-) -> Words:
+def _chain(rng: random.Random, part: Draw, signs: dict[str, str]) -> Words:
     source, target = part(rng)
     for _ in range(rng.choice([0, 0, 1, 1, 2])):
         operator, (other, more) = rng.choice(list(signs)), part(rng)
@@ -94,13 +94,7 @@ def _sum(rng: random.Random) -> Words:
     return _chain(rng, product, {"plus": "+", "minus": "-"})
 
 
-def _split(
-    draw: Callable[[random.Random], Words],
-    words: dict[str, str],
-    lone: str,
-    unseen: str,
-    longest: int,
-) -> dict[str, list[Example]]:
+def _split(draw: Draw, words: dict[str, str], lone: str, unseen: str, longest: int) -> Splits:
     rng = random.Random(0)
     train = dict(words)
     test: dict[str, str] = {}

@@ -79,8 +79,9 @@ class Table:
         *,
         lookahead: int | None = LOOKAHEAD_LINES,
         plain: bool = False,
+        encoding: str | None = None,
     ) -> None:
-        self.file = TextFile(path)
+        self.file = TextFile(path, encoding)
         self.dialect: Dialect | None = None
         self.header: list[str] | None = None
         self.columns = ["source"]
@@ -197,13 +198,15 @@ class Table:
                 yield number, dict(zip(self.columns, cells, strict=False))
 
 
-def read_rows(path: FilePath, *, source_column: Column = None) -> Table:
+def read_rows(
+    path: FilePath, *, source_column: Column = None, encoding: str | None = None
+) -> Table:
     """Stream a file of inputs, blank rows included. A `.txt` file is one sentence a line.
 
-    `columns.choose_source` says which column holds the sentences, and `table_writer.RowWriter`
+    `columns.choose_source` says which column holds the sentences, and `writer.RowWriter`
     writes the rows back with results beside them.
     """
-    return Table(path, [source_column], plain=suffix_of(path) == ".txt")
+    return Table(path, [source_column], plain=suffix_of(path) == ".txt", encoding=encoding)
 
 
 def _used_width(cells: Sequence[str]) -> int:

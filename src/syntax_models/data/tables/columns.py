@@ -110,10 +110,13 @@ def _unclear(table: Table, cause: str, roles: list[str]) -> InputError:
 
 
 def read_named_columns(
-    path: FilePath, required: Sequence[str], optional: Sequence[str] = ()
+    path: FilePath,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> Iterator[tuple[str, dict[str, str]]]:
     """Stream each row's origin and its cells that are not empty. Names match in any case."""
-    table = Table(path, required)
+    table = Table(path, required, encoding=encoding)
     columns = _by_name(table)
     if missing := [name for name in required if name not in columns]:
         raise InputError(
@@ -135,13 +138,14 @@ def read_named_columns(
         raise InputError(f"{path}: has no rows.")
 
 
-def has_any_column(path: FilePath, names: Sequence[str]) -> bool:
+def has_any_column(path: FilePath, names: Sequence[str], encoding: str | None = None) -> bool:
     """Whether a path is a table with one of these columns. A pipe, read only once, is not."""
     if not Path(path).is_file():
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
-            return not _by_name(Table(path, names, lookahead=20)).keys().isdisjoint(names)
+            table = Table(path, names, lookahead=20, encoding=encoding)
+            return not _by_name(table).keys().isdisjoint(names)
     except InputError:
         return False
 

@@ -26,10 +26,10 @@ from syntax_models.pipelines.paraphrase.templates import reads_syntax
 
 def make_report(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
     measure = on_trees if isinstance(model, SentenceModel) else on_pairs
-    if measure is on_trees and not is_treebank(request.data):
-        if has_any_column(request.data, minimal_pairs.COLUMNS):
+    if measure is on_trees and not is_treebank(request.data, encoding=request.encoding):
+        if has_any_column(request.data, minimal_pairs.COLUMNS, request.encoding):
             measure = on_minimal_pairs
-        elif has_any_column(request.data, paraphrases.COLUMNS):
+        elif has_any_column(request.data, paraphrases.COLUMNS, request.encoding):
             measure = on_paraphrases
     return measure(model, tokenizer, request, progress)
 
@@ -38,7 +38,7 @@ def on_minimal_pairs(model: Any, tokenizer: Any, request: Request, progress: Pro
     request.allow("minimal pairs", "parser_model", "sample_size")
     size, seed = request.sample_size or DEFAULT_SAMPLE_SIZE, request.seed
     with Parser(request.parser_model) if reads_syntax(model) else nullcontext() as parser:
-        pairs = minimal_pairs.read_minimal_pairs(request.data)
+        pairs = minimal_pairs.read_minimal_pairs(request.data, encoding=request.encoding)
         return evaluate_minimal_pairs(
             model, tokenizer, pairs, parser, sample_size=size, seed=seed, progress=progress
         )
@@ -46,10 +46,10 @@ def on_minimal_pairs(model: Any, tokenizer: Any, request: Request, progress: Pro
 
 def on_trees(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
     request.allow("a treebank", "probe", "num_samples")
-    sentences, seed = _read_trees(request.data, request.data_dir), request.seed
+    sentences, seed = _read_trees(request.data, request), request.seed
     probed = {}
     if request.probe is not None:
-        others = _read_trees(request.probe, request.data_dir)
+        others = _read_trees(request.probe, request)
         probed["by_probe"] = probe_templates(model, tokenizer, others, sentences, seed)
     samples = request.generation.get("num_samples", DEFAULT_SAMPLES)
     metrics = evaluate_sentences(
@@ -58,9 +58,9 @@ def on_trees(model: Any, tokenizer: Any, request: Request, progress: Progress) -
     return {**metrics, **probed}
 
 
-def _read_trees(data: Path, data_dir: Path | None) -> list[Sentence]:
+def _read_trees(data: Path, request: Request) -> list[Sentence]:
     """`data` is a path or, if there is none of that name, a named split such as tatoeba/test."""
     name, _, split = data.as_posix().partition("/")
     if data.exists() or name not in TREEBANKS or data.suffix:
-        return read_treebank(data)
-    return load_treebank(name, split, data_dir)
+        return read_treebank(data, encoding=request.encoding)
+    return load_treebank(name, split, request.data_dir)

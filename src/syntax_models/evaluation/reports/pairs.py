@@ -64,13 +64,14 @@ def read_pair_data(
     source_column: str | None,
     target_column: str | None,
     target_file: Path | None,
+    encoding: str | None,
 ) -> PairData:
     """`data` is a file or, if there is none of that name, `NAME/SPLIT` from the catalog."""
     name, _, split = data.as_posix().partition("/")
     if data.is_file() or name not in DATASETS or data.suffix:
         if data_dir is not None:
             raise InputError(f"{data}: --data-dir is only for a named split, such as cogs/gen")
-        file = read_pair_file(data, source_column, target_column, target_file)
+        file = read_pair_file(data, source_column, target_column, target_file, encoding)
         paths = [table.file.path for table in (file.table, file.target_table) if table]
         return PairData(file.pairs, file, paths)
     dataset = DATASETS[name]
@@ -88,7 +89,7 @@ def read_pair_data(
 def on_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
     request.allow("pairs", *_FLAGS)
     columns = request.source_column, request.target_column, request.target_file
-    data = read_pair_data(request.data, request.data_dir, *columns)
+    data = read_pair_data(request.data, request.data_dir, *columns, request.encoding)
     # Every mistake is found before the slow part, and before an old output is overwritten.
     if request.extra_metrics:
         check_installed()

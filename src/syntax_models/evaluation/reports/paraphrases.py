@@ -25,7 +25,7 @@ _FLAGS = (
 def on_paraphrases(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
     request.allow("paraphrase rows", *_FLAGS)
     check_paraphraser(model)
-    rows = read_paraphrases(request.data)
+    rows = read_paraphrases(request.data, encoding=request.encoding)
     with _optional(Parser, request.parser_model, "template_match") or nullcontext() as parser:
         fluency = _optional(FluencyJudge, request.fluency_judge, "perplexity")
         similarity = _optional(SimilarityJudge, request.similarity_judge, "similarity")
@@ -66,7 +66,8 @@ def _write_outputs(
 ) -> None:
     taken = [request.data]
     if request.predictions is not None:
-        table, outputs = Table(request.data, COLUMNS), iter(systems["model"])
+        table = Table(request.data, COLUMNS, encoding=request.encoding)
+        outputs = iter(systems["model"])
         check_suffix(request.predictions, table)
         with open_output(request.predictions, taken) as stream:
             writer = RowWriter(stream, table, ["paraphrase"])

@@ -22,6 +22,7 @@ class DataSettings:
     train_file: str | None = None
     validation_file: str | None = None
     test_file: str | None = None
+    encoding: str | None = None
     validation_share: Fraction = 0.1
     max_validation_examples: Count = 500
     subset: Count | None = None

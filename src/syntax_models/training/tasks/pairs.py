@@ -101,6 +101,7 @@ class PairTask(Task[Pair]):
             source_column=recipe.data.source_column,
             target_column=recipe.data.target_column,
             target_file=getattr(recipe.data, f"{split}_target_file"),
+            encoding=recipe.data.encoding,
         )
         return self.read_sources(pairs, recipe)
 

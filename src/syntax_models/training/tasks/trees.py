@@ -45,7 +45,7 @@ class TreeTask(Task[Sentence]):
         return load_treebank(recipe.data.name, split, data_dir)
 
     def read_file(self, split: str, recipe: Recipe) -> list[Sentence]:
-        return read_treebank(getattr(recipe.data, f"{split}_file"))
+        return read_treebank(getattr(recipe.data, f"{split}_file"), encoding=recipe.data.encoding)
 
     def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Sentence]:
         columns = getattr(dataset, "column_names", None)
