@@ -6,10 +6,13 @@ import sys
 
 import torch
 
+from syntax_models.training.runs.resources import keep_freed_memory
+
 NAMES = ["chart", "qcfg", "scaling", "language", "sivae"]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is named {', '.join(unknown)}; choose from {', '.join(NAMES)}")
+keep_freed_memory()  # As the `train` command does.
 print(f"torch {torch.__version__}, {torch.get_num_threads()} threads")
 for name in sys.argv[1:] or NAMES:
     random.seed(0)

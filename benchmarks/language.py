@@ -10,7 +10,7 @@ from benchmarks.qcfg import Trainee, step_report
 from benchmarks.timing import seconds
 from syntax_models.data.named import load_split
 from syntax_models.models.qcfg.forest import Forest, Source, read_sources
-from syntax_models.training.runs.processes import peak_memory_mb
+from syntax_models.training.runs.resources import peak_memory_mb
 
 DATA_VARIABLE = "SYNTAX_MODELS_DATA"
 STEPS = {"styleptb-atp": 25, "en-fr": 6}

@@ -7,9 +7,8 @@ from transformers import pipeline
 from syntax_models import InputError
 from syntax_models.data.named import scan
 from syntax_models.data.pairs import Pair
-from syntax_models.training.recipe.builder import gather_settings, task_of
+from syntax_models.training.recipe.builder import Draft, gather_settings
 from syntax_models.training.recipe.files import recipe_settings
-from syntax_models.training.run import choose_settings
 from syntax_models.training.splits import Splits
 
 LEFT, RIGHT = "(S (X (T a) (T b)) (T c))", "(S (T a) (X (T b) (T c)))"
@@ -26,10 +25,11 @@ def pairs_of(kind):
     return [Pair(" ".join([*row, "."]), change(" ".join([*row[::-1], "."]))) for row in rows]
 
 
-def choose(kind, recipe="qcfg/pairs", **settings):
-    given, pairs = gather_settings(recipe, settings), pairs_of(kind)
-    splits = Splits({"train": pairs[30:], "validation": pairs[:30]})
-    return choose_settings(task_of(given), given, splits)
+def choose(kind, recipe="qcfg/pairs", copies=1, **settings):
+    draft, pairs = Draft(gather_settings(recipe, settings)), pairs_of(kind)
+    draft.choose(Splits({"train": pairs[30:] * copies, "validation": pairs[:30]}), early=False)
+    draft.check()
+    return draft.recipe, draft.choices
 
 
 @pytest.mark.parametrize(
@@ -52,9 +52,7 @@ def test_the_data_picks_the_group_and_the_vocabulary(kind, copy, min_count):
     [("translation", 1, True), ("rewriting", 1, False), ("rewriting", 20, True)],
 )
 def test_few_pairs_that_copy_learn_words_slowly(kind, copies, wanted):
-    given, pairs = gather_settings("qcfg/pairs", {"data.kind": kind}), pairs_of(kind)
-    splits = Splits({"train": pairs[30:] * copies, "validation": pairs[:30]})
-    model = choose_settings(task_of(given), given, splits)[0].model
+    model = choose(kind, copies=copies, **{"data.kind": kind})[0].model
     assert (model["word_shortcut"], model["scaled_scores"]) == (wanted, wanted)
 
 
@@ -67,6 +65,14 @@ def test_the_users_settings_win(tmp_path):
     assert choose("closed", **{"data.kind": "translation"})[0].data.kind == "translation"
     assert choose("closed", **{"model.copy": True})[0].model["copy"]
     assert choose("closed", **{"tokenizer.emphasis_column": "3"})[0].model["marked_words"]
+
+
+def test_rules_between_keys_wait_for_the_group():
+    assert choose("closed", **{"model.syntax_penalty": 0.5})[0].model["syntax_penalty"] == 0.5
+    with pytest.raises(InputError, match=r"^settings: .*syntax_penalty need encoder nearest_words"):
+        choose("translation", **{"model.syntax_penalty": 0.5})
+    with pytest.raises(InputError, match=r"^settings: this model has no settings for each"):
+        choose("closed", "baselines/pairs-lstm", **{"data.kind": "closed"})
 
 
 def test_trees_and_emphasis_go_from_columns_to_the_model(cli, tmp_path):

@@ -3,13 +3,15 @@ from datasets import Dataset, DatasetDict
 
 from syntax_models.data.pairs import Pair
 from syntax_models.errors import InputError
-from syntax_models.training.recipe.builder import load_recipe
-from syntax_models.training.splits import hold_out, load_splits
+from syntax_models.training.recipe import builder
+from syntax_models.training.recipe.builder import Draft, gather_settings
+from syntax_models.training.splits import hold_out
+from syntax_models.training.tasks import Choice
 from tests.training.toy import PAIRS, TOY_TASK, write_pairs
 
 
 def splits_of(recipe, datasets=None, **data):
-    return load_splits(TOY_TASK, load_recipe(recipe, {"data": data}), datasets or {}, None)
+    return Draft(gather_settings(recipe, {"data": data})).plan(datasets or {}, None)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -73,3 +75,18 @@ def test_dataset_columns(recipe):
 def test_bad_datasets(recipe, dataset, message):
     with pytest.raises(InputError, match=message):
         splits_of(recipe, {"train": dataset})
+
+
+def test_an_early_key_is_chosen_before_any_limit_is_checked(recipe, tmp_path, monkeypatch):
+    seen = []
+
+    def choose(train, validation, _):
+        seen.append((len(train), len(validation)))
+        return Choice(9, "to fit")
+
+    monkeypatch.setattr(builder, "EARLY_KEYS", ("model.max_source_length",))
+    monkeypatch.setitem(TOY_TASK.choosers, "model.max_source_length", choose)
+    data = write_pairs(tmp_path / "long.tsv", [*PAIRS, ("a " * 9, "A")])
+    splits = splits_of(recipe | {"model.max_source_length": "auto"}, train_file=data)
+    assert seen == [(37, 0)]
+    assert sum(map(len, splits.examples.values())) == 37 and splits.examples["validation"]

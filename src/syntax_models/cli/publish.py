@@ -24,7 +24,7 @@ def card(
 ) -> None:
     """Write one model card for finished runs, with every seed's results."""
     from syntax_models.models.common.hub.cards import CARD
-    from syntax_models.training.cards.folder import write_card_folder
+    from syntax_models.training.cards.builder import write_card_folder
 
     write_card_folder(runs, output_dir, weights, examples)
     print(output_dir / CARD)

@@ -47,8 +47,10 @@ def train(
     from accelerate import PartialState
 
     from syntax_models.training import run
+    from syntax_models.training.runs.resources import keep_freed_memory
     from syntax_models.training.seeds import train_seeds
 
+    keep_freed_memory()
     settings = given_settings(
         assignments,
         train_file=train_file,
@@ -106,10 +108,10 @@ def _print_seeds(runs: list[dict[str, Any]], output_dir: Path) -> None:
 
 
 def _print_results(results: dict[str, Any], output_dir: Path) -> None:
-    from syntax_models.training.runs.progress import describe_metrics
+    from syntax_models.training.runs.progress import describe_metrics, describe_output
 
     for output in results["outputs"]:
-        print("".join(f"{name}: {text}\n" for name, text in output.items()))
+        print(describe_output(output))
     print(
         f"Trained on {results['examples_seen']:,} examples in {results['training_seconds']:.0f} s,"
         f" with seed {results['seed']}. The model is in {output_dir}"

@@ -4,6 +4,7 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from statistics import fmean
 from typing import Any
 
@@ -12,7 +13,7 @@ from accelerate import Accelerator
 from syntax_models.errors import InputError
 from syntax_models.training.batches import BatchPlan, process_share, seed_step, shortest_first
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.runs import CHECKPOINT, CURVES, RunFolder
+from syntax_models.training.runs import CHECKPOINT, RunFolder
 from syntax_models.training.runs.checkpoints import (
     TrainingState,
     Weights,
@@ -20,9 +21,10 @@ from syntax_models.training.runs.checkpoints import (
     load_checkpoint,
     save_checkpoint,
 )
-from syntax_models.training.runs.processes import CostMeter, deferred_interrupt, on_main
+from syntax_models.training.runs.processes import deferred_interrupt, on_main
 from syntax_models.training.runs.progress import Reporter, describe_metrics
-from syntax_models.training.runs.tracking import Tracker, draw_curves
+from syntax_models.training.runs.resources import CostMeter
+from syntax_models.training.runs.tracking import Tracker
 from syntax_models.training.step import TrainingStep, learning_rate_at
 from syntax_models.training.tasks import Metrics, Task
 
@@ -108,9 +110,12 @@ class TrainingLoop:
                 if state.step % recipe.checkpoint_every == 0 or self._done() or stopping:
                     meter.charge(state)
                     on_main(self._accelerator, self._save_checkpoint)
+                    if stopping or not self._done():
+                        on_main(self._accelerator, partial(self._tracker.draw, final=stopping))
                 if stopping:
                     self._reporter.say(f"Stopped at step {state.step}; the same command resumes.")
                     raise KeyboardInterrupt
+        on_main(self._accelerator, partial(self._tracker.draw, final=True))
         if self._attempt_step < self.plan.total_steps:
             self._reporter.say(
                 f"Stopped early at step {state.step:,}: no gain in {recipe.patience} validations."
@@ -256,4 +261,3 @@ class TrainingLoop:
         with self._folder.writing() as staging:
             optimizer = self._step.optimizer
             save_checkpoint(staging / CHECKPOINT, self.model, optimizer, self._best, self.state)
-            (staging / CURVES).write_text(draw_curves(self._folder.read_log()), encoding="utf-8")

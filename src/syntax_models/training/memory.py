@@ -10,10 +10,8 @@ from syntax_models.data.pairs import Pair
 from syntax_models.models.qcfg.generation_qcfg import QUERIES_AT_ONCE
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE, count_words
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.recipe.builder import build_recipe, task_of
+from syntax_models.training.recipe.builder import Draft
 from syntax_models.training.recipe.files import Settings
-from syntax_models.training.run import choose_settings
-from syntax_models.training.splits import load_splits
 
 # The constants are fitted to measured runs on Linux; docs/data.md compares some.
 LIBRARIES_MB = 480
@@ -25,16 +23,16 @@ COPIES_OF_WEIGHTS = 7
 
 def plan_run(given: Settings) -> dict[str, Any]:
     """The settings that a run on pairs would choose, its unknown words, size and peak memory."""
-    task = task_of(given)
-    splits = load_splits(task, build_recipe(given), {}, None)
-    recipe, choices = choose_settings(task, given, splits)
+    draft = Draft(given)
+    splits = draft.plan({}, None)
+    task, recipe = draft.task, draft.recipe
     train, validation = splits.examples["train"], splits.examples["validation"]
     tokenizer = task.build_tokenizer(train, recipe)
     config = task.build_config(tokenizer, recipe)
     with torch.device("meta"):
         parameters = task.model_class(config).num_parameters()
     return {
-        "chosen": {key: vars(choice) for key, choice in choices.items()},
+        "chosen": {key: vars(choice) for key, choice in draft.choices.items()},
         "too_long": splits.too_long["train"] + splits.too_long["validation"],
         "unknown_words": {
             split: _unknown_shares(tokenizer, pairs)

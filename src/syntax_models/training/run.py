@@ -4,6 +4,7 @@ import json
 import shlex
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,14 @@ from syntax_models.training.batches import seed_step
 from syntax_models.training.cards.builder import build_card
 from syntax_models.training.loop import TrainingLoop
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.recipe.builder import (
-    RecipeSource,
-    automatic_keys,
-    build_recipe,
-    gather_settings,
-    task_of,
-)
-from syntax_models.training.recipe.files import Setting, Settings
-from syntax_models.training.runs import RunFolder
-from syntax_models.training.runs.processes import on_main, peak_memory_mb
+from syntax_models.training.recipe.builder import Draft, RecipeSource, gather_settings
+from syntax_models.training.recipe.files import Settings
+from syntax_models.training.recipe.saved import History, check_unchanged, follow, reseeded
+from syntax_models.training.runs import RESULTS, RunFolder
+from syntax_models.training.runs.processes import on_main
 from syntax_models.training.runs.progress import Reporter
-from syntax_models.training.splits import Splits, load_splits
+from syntax_models.training.runs.resources import peak_memory_mb
+from syntax_models.training.splits import Splits
 from syntax_models.training.step import build_accelerator
 from syntax_models.training.tasks import Choice, Task
 
@@ -68,22 +65,33 @@ def run_recipe(
     *,
     overwrite: bool = False,
     reuse: bool = False,
+    like: RunFolder | None = None,
 ) -> dict[str, Any]:
-    """`train`, from gathered settings. With `reuse`, the same run already finished is no error."""
-    task = task_of(given)
-    data_path = None if data_dir is None else Path(data_dir).expanduser()
-    splits = load_splits(task, build_recipe(given), datasets, data_path)
-    resolved, choices = choose_settings(task, given, splits)
+    """`train`, from gathered settings.
 
-    accelerator = build_accelerator()
+    With `reuse`, the same run already finished is no error. A new run takes its settings from the
+    one in `like`, as if it were resuming that.
+    """
+    draft, accelerator = Draft(given), build_accelerator()
     reporter = Reporter(accelerator.is_main_process)
     folder = RunFolder(Path(output_dir).expanduser())
-    fingerprints = splits.fingerprints(task)
-    if reuse and not overwrite:
-        finished = on_main(accelerator, lambda: folder.finished_results(resolved, fingerprints))
-        if finished is not None:
-            reporter.say(f"{folder.path} has finished already.")
-            return finished
+    finished = not overwrite and on_main(accelerator, (folder.path / RESULTS).exists)
+    kept = []
+    if not overwrite and (reuse or not finished):
+        if saved := on_main(accelerator, folder.saved_run):
+            kept = follow(draft, saved, folder.path)
+        elif like and (saved := on_main(accelerator, like.saved_run)):
+            kept = follow(draft, reseeded(saved, draft.recipe.seed), like.path)
+    splits = draft.plan(datasets, None if data_dir is None else Path(data_dir).expanduser())
+    task, resolved, choices = draft.task, draft.recipe, draft.choices
+    run = {"recipe": resolved.to_dict(), "data": splits.fingerprints(task)}
+    run["history"] = asdict(History.of(given, draft))
+    check = partial(check_unchanged, run=run, folder=folder.path)
+    if finished and reuse:
+        earlier, results = on_main(accelerator, folder.read_finished)
+        check(earlier)
+        reporter.say(f"{folder.path} has finished already.")
+        return results
     # Whatever can be refused is refused before the folder is touched.
     if (repo_id := resolved.hub_model_id) is not None:
         on_main(accelerator, lambda: check_destination(repo_id))
@@ -101,7 +109,9 @@ def run_recipe(
         return folder.finish(results, build_card(task, resolved, [results]))
 
     try:
-        resuming = on_main(accelerator, lambda: folder.open(resolved, fingerprints, overwrite))
+        resuming = on_main(accelerator, lambda: folder.open(run, overwrite, check))
+        if kept:
+            reporter.say(f"Keeping saved settings that differ from the recipe's: {', '.join(kept)}")
         _announce(loop, splits, choices, reporter)
         if resuming:
             loop.resume()
@@ -128,18 +138,6 @@ def _push(loop: TrainingLoop, folder: Path, repo_id: str, recipe: Recipe) -> str
             f"{error}. The run is finished and saved; publish it with: {shlex.join(command)}"
         ) from error
     return commit.commit_url
-
-
-def choose_settings(
-    task: Task, given: Settings, splits: Splits
-) -> tuple[Recipe, dict[str, Choice]]:
-    """Replace each `auto` by the task's choice. A later choice sees the earlier ones."""
-    train, validation = splits.examples["train"], splits.examples["validation"]
-    settings, choices = task.choose_group(given, train, validation)
-    for key in automatic_keys(settings):
-        choices[key] = task.choosers[key](train, validation, build_recipe(settings))
-        settings[key] = Setting(choices[key].value, settings[key].origin)
-    return build_recipe(settings), choices
 
 
 def _announce(

@@ -37,7 +37,7 @@ class Splits:
         return hashes
 
 
-def load_splits(
+def read_splits(
     task: Task, recipe: Recipe, datasets: Mapping[str, Any], data_dir: Path | None
 ) -> Splits:
     """Each split comes from its entry in `datasets`, or else its file, or else the named set."""
@@ -65,9 +65,17 @@ def load_splits(
             origin = "named" if data_dir is None else "data_dir"
         if examples:
             splits.origins[split] = origin
-        splits.examples[split] = _within_limits(task, recipe, split, examples, splits)
+        splits.examples[split] = examples
+    return splits
 
-    train = splits.examples["train"]
+
+def divide_splits(task: Task, recipe: Recipe, splits: Splits) -> None:
+    """Apply the length limits, hold out validation data if there is none, and take the subset."""
+    for split, examples in splits.examples.items():
+        prepared = task.prepare(examples, recipe)
+        splits.examples[split] = _within_limits(task, recipe, split, prepared, splits)
+
+    data, train = recipe.data, splits.examples["train"]
     if not splits.examples["validation"]:
         size = min(int(data.validation_share * len(train)), data.max_validation_examples)
         train, held_out = hold_out(task, train, size, data.seed)
@@ -84,7 +92,6 @@ def load_splits(
         chosen = np.random.default_rng(data.seed).permutation(len(train))[: data.subset]
         train = [train[index] for index in sorted(chosen)]
     splits.examples["train"] = train
-    return splits
 
 
 def hold_out(

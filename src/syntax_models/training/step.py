@@ -12,7 +12,6 @@ from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGr
 from torch import Tensor
 
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.runs.processes import keep_freed_memory
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,6 @@ class TrainingStep:
     """Forward, backward, clipping and update: `TrainingStep(model, recipe)(batch)`."""
 
     def __init__(self, model: Any, recipe: Recipe, accelerator: Accelerator | None = None) -> None:
-        keep_freed_memory()
         self._recipe = recipe
         self._accelerator = accelerator or build_accelerator()
         self._replica = self._accelerator.prepare_model(model.train())

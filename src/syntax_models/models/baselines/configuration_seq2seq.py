@@ -4,25 +4,21 @@ from typing import Any
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.configuration import SyntaxConfig
+from syntax_models.validation import Count, Probability
 
 
 class Seq2SeqConfig(SyntaxConfig):
     source_vocab_size: int = 32
     target_vocab_size: int = 32
-    max_source_length: int = 100
-    max_target_length: int = 200
+    max_source_length: Count = 100
+    max_target_length: Count = 200
 
-    hidden_size: int = 256
-    layers: int = 1
+    hidden_size: Count = 256
+    layers: Count = 1
     copy: bool = False
     marked_words: bool = False
-    dropout: float = 0.0
-    label_smoothing: float = 0.0
-
-    def __post_init__(self, **kwargs: Any) -> None:
-        super().__post_init__(**kwargs)
-        self.require_positive("max_source_length", "max_target_length", "hidden_size", "layers")
-        self.require_fraction("dropout", "label_smoothing")
+    dropout: Probability = 0.0
+    label_smoothing: Probability = 0.0
 
 
 class LSTMSeq2SeqConfig(Seq2SeqConfig):
@@ -37,12 +33,11 @@ class LSTMSeq2SeqConfig(Seq2SeqConfig):
 class TransformerSeq2SeqConfig(Seq2SeqConfig):
     model_type = "transformer_seq2seq"
 
-    layers: int = 2
-    attention_heads: int = 4
+    layers: Count = 2
+    attention_heads: Count = 4
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        self.require_positive("attention_heads")
         if self.hidden_size % self.attention_heads:
             raise InputError(
                 f"hidden_size ({self.hidden_size}) must be a multiple of attention_heads "

@@ -9,20 +9,21 @@ and scoring is one binary search for each order and word.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import torch
+from annotated_types import Interval
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 from torch.nn import functional
 
-from syntax_models.errors import InputError
 from syntax_models.models.baselines.language_model import LanguageModel
 from syntax_models.models.common.configuration import SyntaxConfig
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids, with_end
 from syntax_models.models.common.sentences.generation import Search, SentenceOutput
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
+from syntax_models.validation import Count
 
 MAX_ORDER = 10
 FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
@@ -110,15 +111,12 @@ class KneserNeyConfig(SyntaxConfig):
     model_type = "kneser_ney"
 
     vocab_size: int = 32
-    max_sentence_length: int = 250
-    order: int = 5
+    max_sentence_length: Count = 250
+    order: Annotated[int, Interval(ge=1, le=MAX_ORDER)] = 5
 
     def __post_init__(self, **kwargs: Any) -> None:
         counts = kwargs.pop("ngram_counts", None)
         super().__post_init__(**kwargs)
-        self.require_positive("max_sentence_length")
-        if not 1 <= self.order <= MAX_ORDER:
-            raise InputError(f"order must be from 1 to {MAX_ORDER}, not {self.order}")
         self.ngram_counts = counts or [self.vocab_size] + [0] * (self.order - 1)
 
 

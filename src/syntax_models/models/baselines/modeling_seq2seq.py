@@ -6,9 +6,10 @@ p(w) = g · softmax(W h)[w] + (1 − g) · Σ_{i: source word i is w} attention(
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import torch
+from annotated_types import Interval
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, pad
@@ -20,6 +21,7 @@ from syntax_models.models.baselines.configuration_seq2seq import Seq2SeqConfig
 from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
 from syntax_models.models.common.search import Hypothesis, beam_search
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD, UNK
+from syntax_models.validation import Count, checked
 
 States = Float[Tensor, "batch steps hidden"]
 
@@ -92,22 +94,14 @@ Column = Int[Tensor, "batch length"]
 Mask = Bool[Tensor, "batch length"]
 Rows = Int[Tensor, " rows"]
 
-MAX_BEAMS = 1000
+Beams = Annotated[int, Interval(ge=1, le=1000)]
 
 
 @dataclass(frozen=True, kw_only=True)
 class BeamSettings:
-    num_beams: int = 5
-    max_length: int = 60
+    num_beams: Beams = 5
+    max_length: Count = 60
     rank_by: Literal["per_word", "total"] = "total"
-
-    def __post_init__(self) -> None:
-        if not 1 <= self.num_beams <= MAX_BEAMS:
-            raise InputError(f"num_beams must be from 1 to {MAX_BEAMS:,}, not {self.num_beams}")
-        if self.max_length < 1:
-            raise InputError(f"max_length must be at least 1, not {self.max_length}")
-        if self.rank_by not in ("per_word", "total"):
-            raise InputError(f"rank_by is per_word or total, not {self.rank_by!r}")
 
 
 class Seq2SeqModel(SyntaxModel):
@@ -178,8 +172,7 @@ class Seq2SeqModel(SyntaxModel):
         scores -inf.
         """
         count = num_return_sequences
-        if not 1 <= count <= MAX_BEAMS:
-            raise InputError(f"num_return_sequences must be from 1 to {MAX_BEAMS:,}, not {count}")
+        checked("num_return_sequences", count, Beams)
         chosen = self.resolve_generation(generation_config, settings)
         results: list[Hypothesis] = [((PAD,), -torch.inf)] * (len(input_ids) * count)
         if input_ids.numel():

@@ -7,6 +7,7 @@ from transformers import PreTrainedConfig
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import PAD
+from syntax_models.validation import check_range, field_types
 
 FORMAT_VERSION = 1
 SHIM_NAME = "load_syntax_models"
@@ -33,6 +34,8 @@ def __getattr__(name):
 
 
 class SyntaxConfig(PreTrainedConfig):
+    """Annotations give each field's range; a subclass's `__post_init__` has the rules between."""
+
     pad_token_id: int = PAD
 
     def __post_init__(self, **kwargs: Any) -> None:
@@ -46,16 +49,8 @@ class SyntaxConfig(PreTrainedConfig):
         if kwargs.get("transformers_weights") is not None:
             raise InputError("this checkpoint's config names a weights file, which is never read")
         super().__post_init__(format_version=FORMAT_VERSION, **kwargs)
-
-    def require_positive(self, *names: str) -> None:
-        for name in names:
-            if getattr(self, name) < 1:
-                raise InputError(f"{name} must be at least 1, not {getattr(self, name)}")
-
-    def require_fraction(self, *names: str) -> None:
-        for name in names:
-            if not 0 <= getattr(self, name) <= 1:
-                raise InputError(f"{name} must be from 0 to 1, not {getattr(self, name)}")
+        for name, annotation in field_types(type(self)).items():
+            check_range(name, getattr(self, name, None), annotation)
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:

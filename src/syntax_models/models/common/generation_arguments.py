@@ -1,19 +1,21 @@
 """The arguments of `generate`: a model's own settings, and the stock ones that people pass."""
 
 import functools
-import math
 from collections.abc import Callable, Mapping
-from numbers import Integral, Real
-from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any
 
+from annotated_types import Interval
 from torch import Tensor
 from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
+from syntax_models.validation import checked, field_types
 
-MAX_RETURN_SEQUENCES = 1_000_000
+_OUTPUT_FORM = {
+    "num_return_sequences": Annotated[int, Interval(ge=1, le=1_000_000)],
+    "return_dict_in_generate": bool,
+}
 
 # No value of these could change a result. Seq2SeqTrainer passes the first two.
 _HARMLESS = ("labels", "synced_gpus", "use_cache")
@@ -34,7 +36,6 @@ _NEUTRAL: dict[str, tuple[Any, ...]] = {
     "bos_token_id": (BOS,),
     "eos_token_id": (EOS,),
 }
-_KINDS = {int: "a whole number", float: "a number", bool: "True or False", NoneType: "None"}
 
 
 def with_stock_arguments(generate: Callable[..., Any]) -> Callable[..., Any]:
@@ -55,15 +56,11 @@ def with_stock_arguments(generate: Callable[..., Any]) -> Callable[..., Any]:
         config = given.get("generation_config")
         if not isinstance(config, GenerationConfig | None):
             raise InputError("generation_config must be a GenerationConfig")
-        for name, kind in ("num_return_sequences", int), ("return_dict_in_generate", bool):
+        for name, kind in _OUTPUT_FORM.items():
             values = [given.pop(name, None), getattr(config, name, None)]
             values.append(getattr(model.generation_config, name, None))
             if (value := next((value for value in values if value is not None), None)) is not None:
-                given[name] = _checked(name, value, kind)
-        if not 1 <= (count := given.get("num_return_sequences", 1)) <= MAX_RETURN_SEQUENCES:
-            raise InputError(
-                f"num_return_sequences must be from 1 to {MAX_RETURN_SEQUENCES:,}, not {count}"
-            )
+                given[name] = checked(name, value, kind)
         return generate(model, *args, **given)
 
     return wrapper
@@ -71,7 +68,7 @@ def with_stock_arguments(generate: Callable[..., Any]) -> Callable[..., Any]:
 
 def resolve_settings(model: Any, config: GenerationConfig | None, given: Mapping[str, Any]) -> Any:
     """The model's settings class, filled from `given`, then `config`, then its saved defaults."""
-    types, title = get_type_hints(model.generation_settings), type(model).__name__
+    types, title = field_types(model.generation_settings), type(model).__name__
     neutral = _NEUTRAL | ({"do_sample": (False, True)} if "seed" in types else {})
     known = {*types, *neutral, *_HARMLESS, "max_new_tokens"}
     for name, value in given.items():
@@ -83,33 +80,12 @@ def resolve_settings(model: Any, config: GenerationConfig | None, given: Mapping
     for layer in (vars(model.generation_config), vars(config) if config else {}, given):
         values |= {name: layer[name] for name in known if layer.get(name) is not None}
         if "max_new_tokens" in values:
-            values["max_length"] = _checked("max_new_tokens", values.pop("max_new_tokens"), int)
+            values["max_length"] = checked("max_new_tokens", values.pop("max_new_tokens"), int)
     for name, allowed in neutral.items():
         if name in values and name not in types and values[name] not in allowed:
             raise InputError(
                 f"{title} has no generation setting {name!r}, so it can only be {allowed[0]}; "
                 f"it takes {', '.join(types)}"
             )
-    own = {name: _checked(name, values[name], types[name]) for name in types if name in values}
+    own = {name: checked(name, values[name], types[name]) for name in types if name in values}
     return model.generation_settings(**own)
-
-
-def _checked(name: str, value: Any, annotation: Any) -> Any:
-    """A plain value of the annotated type. The settings class checks its range."""
-    union = get_origin(annotation) in (Union, UnionType)
-    kinds = get_args(annotation) if union else (annotation,)
-    number = isinstance(value, Real) and not isinstance(value, bool)
-    for kind in kinds:
-        if kind is int and number and isinstance(value, Integral):
-            return int(value)
-        if kind is float and number and math.isfinite(value):
-            return float(value)
-        if kind is bool and isinstance(value, bool):
-            return value
-        if get_origin(kind) is Literal:
-            if value in get_args(kind):
-                return value
-        elif kind not in _KINDS:
-            return value
-    expected = " or ".join(_KINDS.get(kind) or " or ".join(get_args(kind)) for kind in kinds)
-    raise InputError(f"{name} must be {expected}, not {value!r}")

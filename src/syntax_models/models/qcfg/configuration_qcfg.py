@@ -1,9 +1,10 @@
 """The Neural QCFG's settings; see docs/qcfg.md. The defaults are the paper's SCAN model."""
 
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.configuration import SyntaxConfig
+from syntax_models.validation import Count, Natural, Probability
 
 
 class QCFGConfig(SyntaxConfig):
@@ -11,49 +12,37 @@ class QCFGConfig(SyntaxConfig):
 
     source_vocab_size: int = 32
     target_vocab_size: int = 32
-    max_source_length: int = 100
-    max_target_length: int = 200
+    max_source_length: Count = 100
+    max_target_length: Count = 200
 
-    parser_hidden_size: int = 256
-    parser_nonterminals: int = 20
-    parser_preterminals: int = 20
+    parser_hidden_size: Count = 256
+    parser_nonterminals: Count = 20
+    parser_preterminals: Count = 20
 
-    hidden_size: int = 256
-    residual_blocks: int = 3
-    nonterminals: int = 10
-    preterminals: int = 1
+    hidden_size: Count = 256
+    residual_blocks: Natural = 3
+    nonterminals: Count = 10
+    preterminals: Count = 1
     rule_constraint: Literal["descendants", "children", "compositional"] = "descendants"
     bilstm: bool = False
     copy: bool = False
     marked_words: bool = False
     source_trees: bool = False
-    dropout: float = 0.0
+    dropout: Probability = 0.0
 
     # Departures from the paper, all off by default.
     parser: Literal["pcfg", "precedence"] = "pcfg"
     encoder: Literal["tree_lstm", "nearest_words"] = "tree_lstm"
     borrow_syntax: bool = False
-    syntax_penalty: float = 0.0
+    syntax_penalty: Probability = 0.0
     lexicon_prior: bool = False
     path_scores: bool = False
     word_shortcut: bool = False
     scaled_scores: bool = False
-    tree_samples: int = 1
+    tree_samples: Count = 1
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        self.require_positive(
-            "max_source_length", "max_target_length", "parser_hidden_size", "parser_nonterminals",
-            "parser_preterminals", "hidden_size", "nonterminals", "preterminals", "tree_samples",
-        )  # fmt: skip
-        self.require_fraction("dropout", "syntax_penalty")
-        if self.residual_blocks < 0:
-            raise InputError(f"residual_blocks must not be negative: {self.residual_blocks}")
-        for name in ("rule_constraint", "parser", "encoder"):
-            if getattr(self, name) not in (words := get_args(QCFGConfig.__annotations__[name])):
-                raise InputError(
-                    f"{name} is one of {', '.join(words)}, not {getattr(self, name)!r}"
-                )
         if self.rule_constraint == "compositional" and (self.copy or self.nonterminals < 2):
             raise InputError(
                 "rule_constraint compositional needs 2 or more nonterminals, and no copy"

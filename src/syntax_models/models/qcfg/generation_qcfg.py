@@ -10,11 +10,13 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from syntax_models.errors import InputError
+from annotated_types import Interval
+
 from syntax_models.models.qcfg.forest import Words
 from syntax_models.models.qcfg.target_grammar import Query, TargetGrammar
+from syntax_models.validation import GenerationSeed
 
 # Bounds the memory of rescoring, whatever the number of samples.
 QUERIES_AT_ONCE = 2000
@@ -22,19 +24,10 @@ QUERIES_AT_ONCE = 2000
 
 @dataclass(frozen=True, kw_only=True)
 class QCFGGenerationSettings:
-    num_samples: int = 100
-    max_length: int = 60
+    num_samples: Annotated[int, Interval(ge=1, le=1_000_000)] = 100
+    max_length: Annotated[int, Interval(ge=1, le=1_000_000)] = 60
     rank_by: Literal["per_word", "total", "consensus"] = "per_word"
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        for name in ("num_samples", "max_length"):
-            if not 1 <= getattr(self, name) <= 1_000_000:
-                raise InputError(f"{name} must be from 1 to 1,000,000, not {getattr(self, name)}")
-        if not 0 <= self.seed < 2**63:
-            raise InputError(f"seed must be from 0 to 2**63 - 1, not {self.seed}")
-        if self.rank_by not in ("per_word", "total", "consensus"):
-            raise InputError(f"rank_by is per_word, total or consensus, not {self.rank_by!r}")
+    seed: GenerationSeed = 0
 
 
 def decode(

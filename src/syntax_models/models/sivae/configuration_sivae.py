@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentences.configuration import VariationalConfig
+from syntax_models.validation import Count, NotNegative, Probability
 
 BAG_HEADS = 4
 
@@ -14,18 +15,18 @@ class SIVAEConfig(VariationalConfig):
     prior: Literal["conditional", "independent"] = "conditional"
     syntax: Literal["tree", "template"] = "tree"
     tree_vocab_size: int = 32
-    max_tree_length: int = 1500
-    tree_embedding_size: int = 300
-    tree_hidden_size: int = 600
-    tree_latent_size: int = 150
-    prior_hidden_size: int = 400
-    independence_weight: float = 0.0
+    max_tree_length: Count = 1500
+    tree_embedding_size: Count = 300
+    tree_hidden_size: Count = 600
+    tree_latent_size: Count = 150
+    prior_hidden_size: Count = 400
+    independence_weight: NotNegative = 0.0
     storage: Literal["float32", "float16"] = "float32"
 
     # The bag decoder; see docs/sivae.md.
     bag: bool = False
-    bag_noise: float = 0.35
-    reader_size: int = 128
+    bag_noise: Probability = 0.35
+    reader_size: Count = 128
     verb_tags: str = ""
     irregular_verbs: str = ""
     pronoun_tags: str = ""
@@ -35,16 +36,7 @@ class SIVAEConfig(VariationalConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
-        self.require_positive(
-            "max_tree_length", "tree_embedding_size", "tree_hidden_size", "prior_hidden_size"
-        )
-        self.require_latent_size("tree_latent_size")
-        self.require_choice("prior", "conditional", "independent")
-        self.require_choice("syntax", "tree", "template")
-        self.require_not_negative("independence_weight")
-        self.require_choice("storage", "float32", "float16")
-        self.require_fraction("bag_noise")
-        self.require_positive("reader_size")
+        self.check_latent_size("tree_latent_size")
         if self.bag:
             self._check_bag()
 

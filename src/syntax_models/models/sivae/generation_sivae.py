@@ -1,12 +1,13 @@
 """SIVAE's generation settings, and the tree that each sentence is written from."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import torch
+from annotated_types import Interval
 from jaxtyping import Bool
 from torch import Tensor
 
-from syntax_models.errors import InputError
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.sentences.generation import LatentGenerationSettings, Search
 from syntax_models.models.common.sentences.latents import Vector
@@ -17,7 +18,7 @@ from syntax_models.trees.penn import MAX_DEPTH
 
 # A tree has about 4 symbols a word; a decoder that runs on is stopped at twice that.
 SYMBOLS_A_WORD = 8
-MAX_WEIGHT = 10
+Weight = Annotated[float, Interval(ge=0, le=10)]
 BAG_WEIGHTS = ("meaning_weight", "order_weight", "fit_weight", "fluency_weight")
 
 
@@ -25,20 +26,14 @@ BAG_WEIGHTS = ("meaning_weight", "order_weight", "fit_weight", "fluency_weight")
 class SIVAEGenerationSettings(LatentGenerationSettings):
     decode_tree: bool = False
     """Decode the tree from z_y even when it is given, as the paper does."""
-    meaning_weight: float = 0.0
-    order_weight: float = 0.0
-    fit_weight: float = 0.0
-    fluency_weight: float = 0.0
+    meaning_weight: Weight = 0.0
+    order_weight: Weight = 0.0
+    fit_weight: Weight = 0.0
+    fluency_weight: Weight = 0.0
     min_score: float | None = None
     """These five are for a model with a bag; see `bag.search`."""
     good_score: float | None = None
     """The pipeline marks a result as doubtful if it scores under this, or has a plain flaw."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        for name in BAG_WEIGHTS:
-            if not 0 <= getattr(self, name) <= MAX_WEIGHT:
-                raise InputError(f"{name} is from 0 to {MAX_WEIGHT}, not {getattr(self, name)}")
 
 
 def choose_trees(

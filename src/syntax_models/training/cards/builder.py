@@ -1,43 +1,45 @@
-"""The model card of a finished run. Users' text appears only in code blocks and YAML strings."""
+"""The card of finished runs, from the template `run.md`, and the Hub folder that holds it."""
 
 import math
 from collections.abc import Mapping, Sequence
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import yaml
 from huggingface_hub import EvalResult
+from transformers.utils import CONFIG_NAME
 
-from syntax_models.data.named import SPLITS
-from syntax_models.models.common.hub.cards import (
-    CAUTION,
-    INSTALLING,
-    THIS_FOLDER,
-    assemble,
-    code_block,
-)
+from syntax_models.errors import InputError
+from syntax_models.models.common.hub.cards import CARD, is_someone_elses, render, warn_of_cautions
+from syntax_models.models.common.hub.publishing import export
+from syntax_models.pipelines.loading import load_model
 from syntax_models.training.recipe import HUB_KEYS, Recipe
-from syntax_models.training.runs.progress import COUNTS, metric_title, seed_table
+from syntax_models.training.recipe.builder import load_recipe
+from syntax_models.training.recipe.saved import differences, reseeded
+from syntax_models.training.runs import RUN, RunFolder, run_folders
+from syntax_models.training.runs.progress import (
+    DATA_COUNTS,
+    describe_output,
+    metric_title,
+    seed_table,
+)
 from syntax_models.training.tasks import Task
+from syntax_models.training.tasks.registry import TASKS
 
 Results = Mapping[str, Any]
 
 _NAMED = ("named", "data_dir")
-_ORIGINS = {
-    "dataset": "a `datasets.Dataset`",
-    "file": "a file",
-    "held_out": "the training data, held out",
-}
+_TEMPLATE = Path(__file__).with_name("run.md")
+_MEASURED = ("test", "validation")
 
 
 def build_card(task: Task, recipe: Recipe, runs: Sequence[Results], weights: bool = True) -> str:
     """The card of the first run, with the results of the others, which differ by their seeds."""
     first, text = runs[0], task.card
-    named = task.datasets[recipe.data.name] if first["origins"]["train"] in _NAMED else None
-    model_type = recipe.model["type"]
+    model_type, trained_on_named = recipe.model["type"], first["origins"]["train"] in _NAMED
     metadata: dict[str, Any] = {}
     if results := _eval_results(task, recipe, first):
-        name = f"{model_type}-{recipe.data.name}" if named else model_type
+        name = f"{model_type}-{recipe.data.name}" if trained_on_named else model_type
         metadata |= {"model_name": name, "eval_results": results}
     if text.example and first["outputs"]:
         given, printed = text.example
@@ -46,55 +48,27 @@ def build_card(task: Task, recipe: Recipe, runs: Sequence[Results], weights: boo
             {"text": str(row[given]), "output": {"text": str(row[printed])}}
             for row in first["outputs"]
         ]
-    paragraphs = [
-        f"# {text.title}" + (f" for {named.title}" if named else ""),
-        text.summary,
-        *_use(task, first, weights),
-        *_results(runs, weights),
-        *_data(task, recipe, first),
-        *_training(recipe, first),
-        *_limits(task, recipe, runs),
-    ]
-    return assemble(paragraphs, model_type, **metadata)
-
-
-def _use(task: Task, run: Results, weights: bool) -> list[str]:
-    outputs = run["outputs"]
-    sentence = outputs[0][task.card.example[0]] if outputs and task.card.example else "Where is it?"
-    model = THIS_FOLDER if weights else 'MODEL = "runs/model"'
-    imports, _, calls = task.card.usage.partition("\n\n")
-    paragraphs = [
-        "## Use",
-        INSTALLING,
-        "" if weights else "No weights come with this card: [train them](#training) first.",
-        code_block(f"{imports}\n\n{model}\nTEXT = {sentence!r}\n{calls}", "python"),
-    ]
-    if outputs:
-        rows = ["".join(f"{name}: {text}\n" for name, text in row.items()) for row in outputs]
-        paragraphs += ["Some outputs, not picked by hand:", code_block("\n".join(rows), "text")]
-    return paragraphs
-
-
-def _results(runs: Sequence[Results], weights: bool) -> list[str]:
-    paragraphs = ["## Results"]
-    for split in ("test", "validation"):
-        if rows := seed_table(runs, split):
-            rows.insert(1, ["---:"] * len(rows[0]))
-            paragraphs += [
-                f"{split.capitalize()}, on {runs[0][split]['examples']:,} examples:",
-                "\n".join(f"| {' | '.join(row)} |" for row in rows),
-            ]
-    if len(paragraphs) == 1:
-        return [*paragraphs, "Nothing was measured: the run had no validation or test data."]
-    if len(runs) > 1:
-        parts = "weights, outputs and metadata" if weights else "outputs and metadata"
-        paragraphs.append(f"The {parts} here are those of seed {runs[0]['seed']}.")
-    return paragraphs
+    return render(
+        _TEMPLATE,
+        model_type,
+        metadata,
+        text=text,
+        run=first,
+        seeds=len(runs),
+        weights=weights,
+        recipe=recipe,
+        named=task.datasets.get(recipe.data.name),
+        trained_on_named=trained_on_named,
+        outputs="\n".join(map(describe_output, first["outputs"])),
+        tables={split: seed_table(runs, split) for split in _MEASURED},
+        recipe_text=yaml.safe_dump(public_recipe(recipe), sort_keys=False, allow_unicode=True),
+        number="{:,.0f}".format,
+    )
 
 
 def _eval_results(task: Task, recipe: Recipe, run: Results) -> list[EvalResult]:
     results = []
-    for split in ("test", "validation"):
+    for split in _MEASURED:
         origin = run["origins"].get(split)
         named = (run["origins"]["train"] if origin == "held_out" else origin) in _NAMED
         results += [
@@ -108,53 +82,9 @@ def _eval_results(task: Task, recipe: Recipe, run: Results) -> list[EvalResult]:
                 metric_value=round(float(value), 6),
             )
             for name, value in (run[split] or {}).items()
-            if name not in (*COUNTS, "words", "unknown_words")
-            and value is not None
-            and math.isfinite(value)
+            if name not in DATA_COUNTS and value is not None and math.isfinite(value)
         ]
     return results
-
-
-def _data(task: Task, recipe: Recipe, run: Results) -> list[str]:
-    origins, named = run["origins"], task.datasets.get(recipe.data.name)
-    rows = ["| Split | Examples | From |", "|---|---:|---|"]
-    for split in filter(origins.get, SPLITS):
-        origin = origins[split]
-        source = named.title if named and origin in _NAMED else _ORIGINS[origin]
-        if count := run["too_long"][split]:
-            source += f"; {count:,} more were left out as too long"
-        rows.append(f"| {split} | {run['examples'][split]:,} | {source} |")
-    paragraphs = ["## Data and licence", "\n".join(rows)]
-    if named and set(origins.values()) & set(_NAMED):
-        paragraphs.append(f"{named.title}: {named.credit}. Licence: {named.licence}.")
-        paragraphs.append(CAUTION + named.caution if named.caution else "")
-    if named and named.generate and "named" in origins.values():
-        paragraphs.append("The package generated it; it was not read from the published files.")
-    if set(origins.values()) & {"file", "dataset"}:
-        paragraphs.append("The source and licence of the data that has no name are not recorded.")
-    return [*paragraphs, "The code of `syntax_models` is under the Apache License 2.0."]
-
-
-def _training(recipe: Recipe, run: Results) -> list[str]:
-    origins = set(run["origins"].values())
-    command = "syntax-models train recipe.yaml --output-dir runs/model"
-    command += " --data-dir data" if "data_dir" in origins else ""
-    repeat = ["To repeat it, save the recipe below as `recipe.yaml`:", code_block(command, "sh")]
-    if "dataset" in origins:
-        repeat = ["It was trained from Python, by `syntax_models.train` with this recipe:"]
-    text = yaml.safe_dump(public_recipe(recipe), sort_keys=False, allow_unicode=True)
-    attempts = run.get("attempts", 1)
-    restarts = f"That counts {attempts} attempts, each from fresh weights." if attempts > 1 else ""
-    return [
-        "## Training",
-        f"With seed {run['seed']}, the model's {run['parameters']:,} parameters were trained for "
-        f"{run['steps']:,} steps ({run['examples_seen']:,} examples), in "
-        f"{run['cpu_seconds']:,.0f} CPU seconds. "
-        f"The weights of step {run['kept_step']:,} were kept.",
-        restarts,
-        *repeat,
-        code_block(text, "yaml"),
-    ]
 
 
 def public_recipe(recipe: Recipe) -> dict[str, Any]:
@@ -176,13 +106,42 @@ def public_recipe(recipe: Recipe) -> dict[str, Any]:
     return used(values, recipe)
 
 
-def _limits(task: Task, recipe: Recipe, runs: Sequence[Results]) -> list[str]:
-    limits = ["It was trained from scratch on this data alone, and repeats its gaps and biases."]
-    limits += task.card.limits
-    if len(runs) == 1:
-        limits.append("These are the results of one seed; another may do better or worse.")
-    chosen = recipe.keep == "best" or recipe.patience or recipe.attempts > 1
-    if runs[0]["validation"] is not None and chosen:
-        limits.append("Validation data chose the weights, so its figures are optimistic.")
-    limits.append("The package is tested on CPUs only.")
-    return ["## Limits", "\n".join(f"- {limit}" for limit in limits)]
+def write_card_folder(
+    runs: Sequence[Path], output_dir: Path, weights: bool, examples: bool = True
+) -> None:
+    """Write the card of the first run, with every run's results, and perhaps its model."""
+    folders = [folder for run in runs for folder in run_folders(run)]
+    recipe, results = _read_runs(folders)
+    if not examples:
+        results[0]["outputs"] = []
+    if (output_dir / RUN).exists():
+        raise InputError(f"{output_dir}: holds a run; choose another --output-dir")
+    if is_someone_elses(output_dir / CARD):
+        raise InputError(f"{output_dir / CARD}: is not a card that this command wrote")
+    if (output_dir / CONFIG_NAME).exists() and not (weights and (output_dir / CARD).exists()):
+        raise InputError(
+            f"{output_dir}: holds a model that the card would not describe; "
+            "--weights replaces one that this command wrote"
+        )
+    card = build_card(TASKS[recipe.model["type"]], recipe, results, weights)
+    loaded = load_model(folders[0].absolute()) if weights else None
+    output_dir.mkdir(parents=True, exist_ok=True)
+    with RunFolder(output_dir).writing() as staging:
+        (staging / CARD).write_text(card, encoding="utf-8")
+        if loaded:
+            warn_of_cautions(card)
+            export(*loaded, staging)
+
+
+def _read_runs(folders: list[Path]) -> tuple[Recipe, list[dict[str, Any]]]:
+    runs, results = zip(*(RunFolder(folder).read_finished() for folder in folders), strict=True)
+    seen: dict[int, Path] = {}
+    for folder, run, result in zip(folders, runs, results, strict=True):
+        if result["seed"] in seen:
+            raise InputError(f"{folder}: has the same seed as {seen[result['seed']]}")
+        seen[result["seed"]] = folder
+        if changes := differences(runs[0], reseeded(run, results[0]["seed"]), folder):
+            raise InputError(
+                f"{folder}: differs from {folders[0]} by more than its seed: {'; '.join(changes)}"
+            )
+    return load_recipe(runs[0]["recipe"]), list(results)

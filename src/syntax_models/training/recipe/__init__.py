@@ -3,13 +3,12 @@
 from dataclasses import asdict, dataclass, field
 from typing import Annotated, Any, Literal
 
-from syntax_models.training.recipe.types import Range
+from annotated_types import Interval
 
-Count = Annotated[int, Range(1)]
-Natural = Annotated[int, Range(0)]
-Seed = Annotated[int, Range(0, 2**32)]
-Positive = Annotated[float, Range(0, above_low=True)]
-Fraction = Annotated[float, Range(0, 1)]
+from syntax_models.validation import Count, Natural, NotNegative, Positive
+
+Seed = Annotated[int, Interval(ge=0, lt=2**32)]
+Fraction = Annotated[float, Interval(ge=0, lt=1)]
 
 HUB_KEYS = ("hub_model_id", "hub_private_repo", "hub_revision")
 
@@ -43,7 +42,7 @@ class Recipe:
     optimizer: Literal["adam", "sgd"] = "adam"
     learning_rate: Positive = 0.001
     betas: tuple[Fraction, Fraction] = (0.9, 0.999)
-    weight_decay: Annotated[float, Range(0)] = 0.0
+    weight_decay: NotNegative = 0.0
     max_grad_norm: Positive | None = None
     schedule: Literal["constant", "decay_second_half"] = "constant"
     warmup_steps: Natural = 0

@@ -10,6 +10,12 @@ from syntax_models.pipelines.batches import count_words
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.tasks import Choice, Chooser
 
+# These keys are chosen first, from the examples just as they were read: before any word is counted,
+# any length limit is checked, or any validation data is held out.
+EARLY_KEYS: tuple[str, ...] = ()
+# The value of such a key, chosen or given, lays in the bundled recipe `{task.groups}-{value}`.
+GROUP_KEYS = ("data.kind",)
+
 # Fewer examples than this favour an early checkpoint by chance.
 ENOUGH_TO_COMPARE = 20
 PATIENCE = 5
@@ -44,7 +50,7 @@ def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
     sides = [_counts([*train, *validation], side, recipe) for side in ("source", "target")]
     size, new = max(map(len, sides)), max(map(_share_seen_once, sides))
     facts = f"up to {size:,} distinct words a side, and {new:.1%} of the text in words seen once"
-    overlap = choose_copy(train, validation, recipe)
+    overlap = _copying_pays([*train, *validation], recipe)
     if recipe.model.get("copy") is True:
         return Choice("rewriting", "model.copy is set")
     tiny, settled = size <= TINY_VOCABULARY, size <= CLOSED_VOCABULARY and new <= CLOSED_NEW_WORDS
@@ -55,20 +61,13 @@ def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
 
 
 def choose_copy(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
-    # By distinct word, since a few marks and numbers make up much of any two languages' text.
-    balance: Counter[str] = Counter()
-    for pair in (*train, *validation):
-        source = set(_words(pair.source, recipe))
-        for word in set(_words(pair.target, recipe)):
-            balance[word] += 1 if word in source else -1
-    share = sum(lead > 0 for lead in balance.values()) / len(balance)
-    reason = f"{share:.0%} of the distinct target words are usually in their own source"
-    if share >= COPIED_WORDS and getattr(recipe.data, "kind", None) == "closed":
-        return Choice(False, f"{reason}, but a closed language has no new words to copy")
+    pays = _copying_pays([*train, *validation], recipe)
+    if pays.value and recipe.data.kind == "closed":
+        return Choice(False, f"{pays.reason}, but a closed language has no new words to copy")
     states = min(recipe.model.get(kind, 2) for kind in ("nonterminals", "preterminals"))
-    if share >= COPIED_WORDS and states < 2:
-        return Choice(False, f"{reason}, but a grammar needs two states of each kind to copy")
-    return Choice(share >= COPIED_WORDS, reason)
+    if pays.value and states < 2:
+        return Choice(False, f"{pays.reason}, but a grammar needs two states of each kind to copy")
+    return pays
 
 
 def choose_word_learning(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -121,6 +120,18 @@ def choose_max_length(train: Sequence[Pair], validation: Sequence[Pair], recipe:
     if limit is not None and limit < 2 * longest:
         return Choice(limit, "the most that model.max_target_length allows")
     return Choice(2 * longest, f"twice the longest target, which has {longest} words")
+
+
+def _copying_pays(pairs: Sequence[Pair], recipe: Recipe) -> Choice:
+    # By distinct word, since a few marks and numbers make up much of any two languages' text.
+    balance: Counter[str] = Counter()
+    for pair in pairs:
+        source = set(_words(pair.source, recipe))
+        for word in set(_words(pair.target, recipe)):
+            balance[word] += 1 if word in source else -1
+    share = sum(lead > 0 for lead in balance.values()) / len(balance)
+    reason = f"{share:.0%} of the distinct target words are usually in their own source"
+    return Choice(share >= COPIED_WORDS, reason)
 
 
 def _words(text: str, recipe: Recipe) -> list[str]:

@@ -1,14 +1,11 @@
 """Recipes as they were written: reading and layering files, with the line that gave each key.
 
-A whole group of settings for each kind of data, kept as bundled recipes.
-
-The groups of the recipe `family/name` are the recipes `family/name-KIND`. A group's settings
-replace those of `family/name` itself, and give way to any that were written elsewhere.
+Listing recipes needs only this module, so it imports nothing slow.
 """
 
-import json
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +13,26 @@ import yaml
 
 from syntax_models.data.text import read_lines
 from syntax_models.errors import InputError
-from syntax_models.training.recipe.types import Setting, checked, suggestion
+from syntax_models.validation import suggestion
 
 SECTIONS = ("model", "tokenizer", "generation", "data")
+AUTO = "auto"
 
+_PACKAGE = Path(__file__).resolve().parents[2]
 _WORDS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _INTEGER = re.compile(r"[-+]?\d[\d_]{0,30}(?<!_)")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True)
+class Setting:
+    value: Any
+    origin: str
+    """Where it was given, for messages: `file:line`, or a flag."""
+    text: str | None = None
+    """An unquoted value's spelling, so that a column named `007` stays text."""
+    bundled: str | None = None
+    """The bundled recipe that brought it, if the user did not write it herself."""
 
 
 Settings = dict[str, Setting]
@@ -121,9 +131,6 @@ def _plain_value(text: str) -> Any:
     return float(text) if _NUMBER.fullmatch(text) else text
 
 
-_PACKAGE = Path(__file__).resolve().parents[2]
-
-
 def bundled_recipes() -> dict[str, Path]:
     """The recipes that ship with the package, by name, such as `qcfg/pairs`."""
     folder = _PACKAGE / "recipes"
@@ -152,38 +159,32 @@ def with_bases(settings: Settings, folder: Path = Path(), seen: tuple[Path, ...]
     base = own.pop("base", None)
     if base is None:
         return own
-    path = find_recipe(checked("base", base, str), folder, base.origin)
-    if path.resolve() in seen:
-        raise InputError(f"{base.origin}: base leads back to {path}, which makes a loop")
-    return with_bases(read_settings(path), path.parent, (*seen, path.resolve())) | own
+    name = str(base.value) if base.text is None else base.text
+    return recipe_settings(name, folder, base.origin, seen) | own
 
 
-def recipe_settings(name: str | Path) -> Settings:
+def recipe_settings(
+    name: str | Path, folder: Path = Path(), origin: str = "", seen: tuple[Path, ...] = ()
+) -> Settings:
     """All the settings of the recipe with this name or path, those of its bases included."""
-    path = find_recipe(name)
-    return with_bases(read_settings(path), path.parent, (path.resolve(),))
+    path = find_recipe(name, folder, origin)
+    if path.resolve() in seen:
+        raise InputError(f"{origin}: base leads back to {path}, which makes a loop")
+    settings = with_bases(read_settings(path), path.parent, (*seen, path.resolve()))
+    if str(name) in bundled_recipes():
+        return {key: replace(setting, bundled=str(name)) for key, setting in settings.items()}
+    return settings
 
 
-KIND = "data.kind"
-
-
-def with_group(given: Settings, general: str, kind: str) -> tuple[Settings, dict[str, Any]]:
-    """`given` with the group of `kind` laid in, and the values that the group supplied."""
-    own_file = f"{find_recipe(general)}:"
+def group_settings(group: str, general: str, given: Settings) -> Settings:
+    """What the recipe `group` changes in `general`, but for the keys that `given` has elsewhere."""
+    general_file = f"{find_recipe(general)}:"
 
     def is_general(setting: Setting | None) -> bool:
-        return setting is None or setting.origin.startswith(own_file)
+        return setting is None or setting.origin.startswith(general_file)
 
-    group = {
+    return {
         key: setting
-        for key, setting in recipe_settings(f"{general}-{kind}").items()
-        if key not in ("description", KIND) and not is_general(setting)
-        if is_general(given.get(key))
+        for key, setting in recipe_settings(group).items()
+        if key != "description" and not is_general(setting) and is_general(given.get(key))
     }
-    settings = given | group | {KIND: Setting(kind, given[KIND].origin)}
-    return settings, {key: setting.value for key, setting in group.items()}
-
-
-def describe_group(name: str, values: dict[str, Any]) -> str:
-    listed = ", ".join(f"{key}={json.dumps(value)}" for key, value in values.items())
-    return f"{name} gives {listed or 'nothing that is not already set'}"

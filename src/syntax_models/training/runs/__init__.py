@@ -5,7 +5,7 @@ import math
 import os
 import shutil
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,6 @@ from safetensors import SafetensorError
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub.cards import CARD, is_someone_elses
-from syntax_models.training.recipe import HUB_KEYS, Recipe
-from syntax_models.training.recipe.files import as_settings
 
 FORMAT = "syntax-models-run"
 FORMAT_VERSION = 1
@@ -33,9 +31,6 @@ TENSORBOARD = "tensorboard"
 _LOCK = ".lock"
 _STAGING = ".partial"
 
-# These leave the weights as they are. What `data:` decides is compared through the examples.
-_FREE_ON_RESUME = ("description", "checkpoint_every", "log_every", "log_with", "data", *HUB_KEYS)
-
 
 class RunFolder:
     """Only the main process writes here. `results.json` comes last, and marks a finished run."""
@@ -44,8 +39,13 @@ class RunFolder:
         self.path = path
         self._lock = FileLock(path / _LOCK)
 
-    def open(self, recipe: Recipe, fingerprints: dict[str, str], overwrite: bool) -> bool:
-        """Claim the folder for this run. True if it holds a checkpoint to resume from."""
+    def saved_run(self) -> dict[str, Any] | None:
+        """What `run.json` holds, if the run has a checkpoint or has finished."""
+        started = any((self.path / name).exists() for name in (CHECKPOINT, RESULTS))
+        return self._read_run() if started else None
+
+    def open(self, run: dict[str, Any], overwrite: bool, check: Callable[[Any], None]) -> bool:
+        """Claim the folder for `run`. True if it resumes one, which `check` may refuse."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"{self.path}: the output folder is a file")
         if not overwrite:
@@ -58,29 +58,18 @@ class RunFolder:
 
         earlier = None if overwrite else self._earlier_run()
         resuming = earlier is not None and (self.path / CHECKPOINT).exists()
-        if earlier is not None and resuming:
-            self._check_unchanged(earlier, recipe, fingerprints)
+        if resuming:
+            check(earlier)
         else:
             card = [] if is_someone_elses(self.path / CARD) else [CARD]
             for name in (CHECKPOINT, CONFIG, LOG, CURVES, *card, RESULTS):
                 (self.path / name).unlink(missing_ok=True)
             self.clear_events()
-        run = {"format": FORMAT, "format_version": FORMAT_VERSION, "recipe": recipe.to_dict()}
-        self.write_json(RUN, run | {"data": fingerprints})
+        self.write_json(RUN, {"format": FORMAT, "format_version": FORMAT_VERSION} | run)
         with self.writing() as staging:
-            text = yaml.safe_dump(recipe.to_dict(), sort_keys=False, allow_unicode=True)
+            text = yaml.safe_dump(run["recipe"], sort_keys=False, allow_unicode=True)
             (staging / RECIPE).write_text(text, encoding="utf-8")
         return resuming
-
-    def finished_results(
-        self, recipe: Recipe, fingerprints: dict[str, str]
-    ) -> dict[str, Any] | None:
-        """The results, if this very run has finished here. Another run's are refused."""
-        if not (self.path / RESULTS).exists():
-            return None
-        run, results = self.read_finished()
-        self._check_unchanged(run, recipe, fingerprints)
-        return results
 
     def read_finished(self) -> tuple[dict[str, Any], dict[str, Any]]:
         """What `run.json` and `results.json` hold."""
@@ -202,38 +191,13 @@ class RunFolder:
             return {}
         return content if isinstance(content, dict) else {}
 
-    def _check_unchanged(
-        self, earlier: dict[str, Any], recipe: Recipe, fingerprints: dict[str, str]
-    ) -> None:
-        if changes := differences(earlier, recipe.to_dict(), fingerprints):
-            raise InputError(
-                f"{self.path}: cannot resume the run in this folder: {'; '.join(changes)}. "
-                "Undo that, choose another --output-dir, or start again with --overwrite"
-            )
 
-
-def differences(
-    earlier: dict[str, Any], recipe: dict[str, Any], fingerprints: dict[str, str]
-) -> list[str]:
-    """What would give other weights than the run whose `run.json` is `earlier`."""
-    old, new = _comparable(earlier["recipe"]), _comparable(recipe)
-    # Defaults are stored too, so a key on one side only comes from another release.
-    changes = [
-        f"{key} was {old[key]} and is now {new[key]}"
-        for key in old
-        if key in new and old[key] != new[key]
-    ]
-    changes += [
-        f"the {split} data has changed"
-        for split, fingerprint in fingerprints.items()
-        if earlier["data"].get(split) != fingerprint
-    ]
-    return changes
-
-
-def _comparable(recipe: dict[str, Any]) -> dict[str, str]:
-    fixed = {key: value for key, value in recipe.items() if key not in _FREE_ON_RESUME}
-    return {key: json.dumps(setting.value) for key, setting in as_settings(fixed, RUN).items()}
+def run_folders(folder: Path) -> list[Path]:
+    """The runs that `--seeds` left in a folder, by seed; or else the folder itself."""
+    runs = [run.parent for run in folder.glob(f"seed-*/{RUN}")]
+    if not runs or (folder / RUN).exists():
+        return [folder]
+    return sorted(runs, key=lambda run: (len(run.name), run.name))
 
 
 def _strict(value: Any) -> Any:

@@ -12,8 +12,12 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 SECONDS_BETWEEN_LINES = 15
+EXAMPLE_COUNTS = ("examples", "underivable")
 # Reported beside the metrics, but no measure of a model.
-COUNTS = ("examples", "underivable")
+DATA_COUNTS = (*EXAMPLE_COUNTS, "words", "unknown_words")
+_FORMATS = dict.fromkeys((*DATA_COUNTS, "active_units"), ",.0f")
+_FORMATS |= {"exact_match": ".2%", "bleu": ".1f"}
+_SPREAD = {"mean": fmean, "std dev": stdev, "median": median, "min": min, "max": max}
 
 
 def metric_title(name: str) -> str:
@@ -22,11 +26,11 @@ def metric_title(name: str) -> str:
 
 def format_metric(name: str, value: float | None) -> str:
     """None is how the JSON files spell a number that is not finite."""
-    if value is None:
-        return "not finite"
-    if name in COUNTS or name.endswith(("words", "units")):
-        return f"{value:,.0f}"
-    return {"exact_match": "{:.2%}", "bleu": "{:.1f}"}.get(name, "{:.3f}").format(value)
+    return "not finite" if value is None else format(value, _FORMATS.get(name, ".3f"))
+
+
+def describe_output(output: Mapping[str, str]) -> str:
+    return "".join(f"{name}: {text}\n" for name, text in output.items())
 
 
 def describe_metrics(metrics: Mapping[str, float]) -> str:
@@ -34,7 +38,7 @@ def describe_metrics(metrics: Mapping[str, float]) -> str:
     parts = [
         f"{metric_title(name)} {format_metric(name, value)}"
         for name, value in metrics.items()
-        if name not in COUNTS
+        if name not in EXAMPLE_COUNTS
     ]
     count = metrics["examples"]
     text = f"{', '.join(parts)} on {count:,} example{'' if count == 1 else 's'}"
@@ -88,9 +92,6 @@ def _terminal_bar(title: str) -> Iterator[Callable[..., None]]:
         yield lambda fraction, detail="": bar.update(task, completed=fraction, detail=detail)
 
 
-_SPREAD = {"mean": fmean, "std dev": stdev, "median": median, "min": min, "max": max}
-
-
 def seed_table(runs: Sequence[Mapping[str, Any]], split: str) -> list[list[str]]:
     """A header, a row for each seed and, for two or more, the spread. Empty without the split."""
     if runs[0][split] is None:
@@ -100,7 +101,9 @@ def seed_table(runs: Sequence[Mapping[str, Any]], split: str) -> list[list[str]]
         for name in runs[0][split]
         if name != "examples"
     }
-    columns = {name: cells for name, cells in columns.items() if name not in COUNTS or any(cells)}
+    columns = {
+        name: cells for name, cells in columns.items() if name not in EXAMPLE_COUNTS or any(cells)
+    }
     rows = [["seed", *map(metric_title, columns)]]
     for row, run in enumerate(runs):
         rows.append([str(run["seed"]), *(format_metric(n, c[row]) for n, c in columns.items())])
@@ -116,4 +119,6 @@ def _finite(value: float | None) -> float | None:
 
 def _spread(statistic: Any, name: str, values: list[float | None]) -> str:
     # Leaving out a seed that has no figure would flatter the rest.
-    return "-" if name in COUNTS or None in values else format_metric(name, statistic(values))
+    return (
+        "-" if name in EXAMPLE_COUNTS or None in values else format_metric(name, statistic(values))
+    )

@@ -1,19 +1,30 @@
 """The log, mirrored to TensorBoard, and its learning curves."""
 
+import io
 import math
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
-from xml.sax.saxutils import escape
 
 from accelerate.tracking import TensorBoardTracker
 from accelerate.utils import is_tensorboard_available
 
 from syntax_models.errors import InputError
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.runs import TENSORBOARD, RunFolder
-from syntax_models.training.runs.progress import COUNTS, metric_title
+from syntax_models.training.runs import CURVES, TENSORBOARD, RunFolder
+from syntax_models.training.runs.progress import DATA_COUNTS, metric_title
+
+# Drawing takes a few tenths of a second, which frequent checkpoints must not each pay.
+SECONDS_BETWEEN_DRAWINGS = 30
+PANEL_INCHES = (4.4, 2.7)
+COLUMNS = 2
+MARKED_POINTS = 40
+MAX_LINEAR = 1e100
+# Text stays text, and the same log gives the same bytes.
+_STYLE: Any = {"svg.fonttype": "none", "text.parse_math": False, "svg.hashsalt": "curves"}
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
 class Tracker:
@@ -25,7 +36,7 @@ class Tracker:
                 "log_with: tensorboard needs TensorBoard: in this package's repository, "
                 'run pip install ".[tensorboard]"'
             )
-        self._folder, self._mirror = folder, None
+        self._folder, self._mirror, self._drawn_at = folder, None, -math.inf
         if recipe.log_with is not None and is_main_process:
             self._mirror = TensorBoardTracker(TENSORBOARD, folder.path)
 
@@ -52,19 +63,17 @@ class Tracker:
         self._send(record)
         return size
 
+    def draw(self, final: bool) -> None:
+        """Redraw the curves, unless they are recent and another drawing is to come."""
+        if final or time.monotonic() - self._drawn_at >= SECONDS_BETWEEN_DRAWINGS:
+            with self._folder.writing() as staging:
+                (staging / CURVES).write_text(draw_curves(self._folder.read_log()), "utf-8")
+            self._drawn_at = time.monotonic()
+
     def _send(self, record: Mapping[str, Any]) -> None:
         if self._mirror is not None:
             with self._folder.explaining_failure():
                 self._mirror.log(scalars(record), step=record["step"])
-
-
-WIDTH, HEIGHT = 420, 260
-LEFT, RIGHT, TOP, BOTTOM = 64, 24, 40, 48
-COLUMNS = 2
-MARKED_POINTS = 40
-INK, GRID, LINE = "#1f2328", "#d8dee4", "#0b62c4"
-
-Points = list[tuple[int, float]]
 
 
 def scalars(record: Mapping[str, Any]) -> dict[str, float]:
@@ -73,74 +82,49 @@ def scalars(record: Mapping[str, Any]) -> dict[str, float]:
     return {
         f"{record['event']}/{name}": value
         for name, value in values.items()
-        if name not in COUNTS and value is not None and math.isfinite(value)
+        if name not in DATA_COUNTS and value is not None and math.isfinite(value)
     }
 
 
 def draw_curves(log: Iterable[Mapping[str, Any]]) -> str:
-    """A panel for each series, over the same steps."""
-    series: dict[str, Points] = defaultdict(list)
+    """An SVG with a panel for each series, over the same steps."""
+    import matplotlib
+    from matplotlib.figure import Figure
+
+    series: dict[str, dict[int, float]] = defaultdict(dict)
     for record in log:
         for name, value in scalars(record).items():
-            series[name].append((record["step"], value))
+            series[name][record["step"]] = value
     names = sorted(series, key=lambda name: name.endswith("learning_rate"))
-    last_step = max((points[-1][0] for points in series.values()), default=1)
-    width, height = COLUMNS * WIDTH, max(1, math.ceil(len(names) / COLUMNS)) * HEIGHT
-    parts = [
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
-        f'viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="12" fill="{INK}">',
-        '<rect width="100%" height="100%" fill="#ffffff"/>',
-    ]
-    for index, name in enumerate(names):
-        row, column = divmod(index, COLUMNS)
-        parts.append(f'<g transform="translate({column * WIDTH} {row * HEIGHT})">')
-        parts += [*_panel(name, series[name], last_step), "</g>"]
-    return "\n".join([*parts, "</svg>\n"])
+    last_step = max(map(max, series.values()), default=1)
+    rows, svg = max(1, math.ceil(len(names) / COLUMNS)), io.StringIO()
+    with matplotlib.rc_context():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        figure = Figure((COLUMNS * PANEL_INCHES[0], rows * PANEL_INCHES[1]))
+        # Fixed margins, since fitting them would draw everything twice.
+        figure.subplots_adjust(0.1, 0.2 / rows, 0.97, 1 - 0.15 / rows, wspace=0.3, hspace=0.55)
+        for number, name in enumerate(names, start=1):
+            axes = figure.add_subplot(rows, COLUMNS, number, xlabel="step")
+            axes.set_xlim(0, 1.02 * last_step)
+            _plot(axes, name, series[name])
+        figure.savefig(svg, format="svg", metadata=_NO_METADATA)
+    return svg.getvalue()
 
 
-def _panel(name: str, points: Points, last_step: int) -> Iterator[str]:
+def _plot(axes: Any, name: str, points: dict[int, float]) -> None:
     event, _, metric = name.partition("/")
-    low, high = min(value for _, value in points), max(value for _, value in points)
+    title, values = f"{event} {metric_title(metric)}", list(points.values())
+    low, high = min(values), max(values)
     # A loss falls by orders of magnitude, and a linear axis would flatten all but its start.
-    logarithmic = metric in ("loss", "perplexity") and low > 0 and high > 20 * low
-    scale: Any = math.log10 if logarithmic else float
-    ticks = _ticks(scale(low), scale(high), whole=logarithmic)
-    floor = HEIGHT - BOTTOM
-
-    def x(step: float) -> float:
-        return LEFT + (WIDTH - LEFT - RIGHT) * step / last_step
-
-    def y(level: float) -> float:
-        return floor - (floor - TOP) * (level - ticks[0]) / (ticks[-1] - ticks[0])
-
-    title = f"{event} {metric_title(metric)}" + (" (log scale)" if logarithmic else "")
-    yield f'<text x="{LEFT}" y="{TOP - 16}" font-weight="bold">{escape(title)}</text>'
-    for tick in ticks:
-        yield f'<path d="M{LEFT} {y(tick):.1f}H{WIDTH - RIGHT}" stroke="{GRID}"/>'
-        label = f"1e{tick:.0f}" if logarithmic and abs(tick) > 4 else None
-        yield _text(LEFT - 8, y(tick) + 4, label or f"{10**tick if logarithmic else tick:g}", "end")
-    for tick in _ticks(0, last_step, whole=True):
-        if tick <= last_step:
-            yield f'<path d="M{x(tick):.1f} {floor}v5" stroke="{INK}"/>'
-            yield _text(x(tick), floor + 18, f"{tick:,.0f}", "middle")
-    yield _text(x(last_step / 2), floor + 36, "step", "middle")
-    places = [(round(x(step), 1), round(y(scale(value)), 1)) for step, value in points]
-    line = " ".join(f"{across},{down}" for across, down in places)
-    yield f'<polyline points="{line}" fill="none" stroke="{LINE}" stroke-width="1.5"/>'
-    if len(places) <= MARKED_POINTS:
-        for across, down in places:
-            yield f'<circle cx="{across}" cy="{down}" r="2.5" fill="{LINE}"/>'
-
-
-def _ticks(low: float, high: float, whole: bool) -> list[float]:
-    """Round numbers, evenly spaced, from at most `low` to at least `high`."""
-    if math.isclose(low, high, rel_tol=1e-4, abs_tol=1e-30):
-        low, high = low - (abs(low) / 2 or 1), high + (abs(high) / 2 or 1)
-    rough = max((high - low) / 5, 1 if whole else 0)
-    unit = 10 ** math.floor(math.log10(rough))
-    gap = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
-    return [gap * n for n in range(math.floor(low / gap), math.ceil(high / gap) + 1)]
-
-
-def _text(x: float, y: float, text: str, anchor: str) -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{text}</text>'
+    wide = metric in ("loss", "perplexity") and high > 20 * low
+    if low > 0 and (wide or high > MAX_LINEAR):
+        # Not matplotlib's own log axis, which overflows on a diverging perplexity.
+        title, values = f"{title} (log scale)", list(map(math.log10, values))
+        axes.locator_params("y", integer=True, min_n_ticks=1)
+        axes.yaxis.set_major_formatter(lambda x, _: f"{10**x:g}" if abs(x) < 5 else f"1e{x:.0f}")
+    marker = "." if len(values) <= MARKED_POINTS else ""
+    axes.plot(list(points), values, marker=marker, gid=f"series-{name}")
+    axes.set_title(title, loc="left", fontsize="medium", fontweight="bold", y=1.06)
+    axes.locator_params("x", integer=True, nbins=5)
+    axes.grid(axis="y", alpha=0.4)

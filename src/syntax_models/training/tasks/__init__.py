@@ -1,18 +1,17 @@
 """What differs from one kind of data to another. The loop knows only this interface."""
 
-import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any, ClassVar, Generic, TypeVar, get_type_hints
+from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from torch import Tensor
 
 from syntax_models.data.named import NamedDataset
 from syntax_models.training.cards import UNDESCRIBED, CardText
 from syntax_models.training.recipe import DataSettings, Recipe
-from syntax_models.training.recipe.files import Settings
+from syntax_models.validation import field_types
 
 Example = TypeVar("Example")
 Encoded = dict[str, Any]
@@ -55,6 +54,7 @@ class Task(ABC, Generic[Example]):
         tokenizer_class: Any,
         choosers: Mapping[str, Chooser] | None = None,
         card: CardText = UNDESCRIBED,
+        groups: str | None = None,
     ) -> None:
         self.card = card
         self.model_class = model_class
@@ -62,36 +62,48 @@ class Task(ABC, Generic[Example]):
         self.tokenizer_class = tokenizer_class
         self.choosers = dict(choosers or {})
         """How to pick each key that a recipe may set to `auto`, in the order of picking."""
+        self.groups = groups
+        """The bundled recipe whose variants are this model's groups of settings."""
 
     def model_fields(self) -> dict[str, Any]:
-        """The keys of `model:`, with their types: the fields that the config class adds."""
-        fields: dict[str, Any] = {}
-        for owner in reversed(self.config_class.__mro__):
-            if not owner.__module__.startswith("transformers."):
-                fields |= inspect.get_annotations(owner, eval_str=True)
+        """The config's fields that a recipe may set, with their types."""
         fixed = ("model_type", *self.derived_fields)
         return {
             name: annotation
-            for name, annotation in fields.items()
+            for name, annotation in field_types(self.config_class).items()
             if name not in fixed and not name.endswith("_token_id")
         }
 
-    def generation_fields(self) -> dict[str, Any]:
-        """The keys of `generation:`, with their types."""
-        return get_type_hints(self.model_class.generation_settings)
+    def key_types(self) -> dict[str, Any]:
+        """The dotted keys that this task brings to a recipe, with their types."""
+        sections = {
+            "model": {"type": str} | self.model_fields(),
+            "tokenizer": field_types(self.tokenizer_settings),
+            "generation": field_types(self.model_class.generation_settings),
+            "data": field_types(self.data_settings),
+        }
+        return {"validation_metric": Literal[self.validation_metrics]} | {
+            f"{section}.{name}": annotation
+            for section, types in sections.items()
+            for name, annotation in types.items()
+        }
 
     def with_defaults(self, recipe: Recipe) -> Recipe:
-        """Fill in `model:` and `generation:`. Their classes raise `ValueError` for bad values."""
-        config = self.config_class(**recipe.model_settings)
-        model = recipe.model | {name: getattr(config, name) for name in self.model_fields()}
-        generation = asdict(self.model_class.generation_settings(**recipe.generation))
+        """Fill in the keys that `model:` and `generation:` leave out."""
+        config = self.config_class()
+        missing = [name for name in self.model_fields() if name not in recipe.model]
+        model = recipe.model | {name: getattr(config, name) for name in missing}
+        generation = asdict(self.model_class.generation_settings()) | recipe.generation
         return replace(recipe, model=model, generation=generation)
 
-    def choose_group(
-        self, given: Settings, train: Sequence[Example], validation: Sequence[Example]
-    ) -> tuple[Settings, dict[str, Choice]]:
-        """Lay a group of settings, picked from the data, under the user's own."""
-        return dict(given), {}
+    def check(self, recipe: Recipe) -> None:
+        """Raise `ValueError` for settings that do not go together."""
+        self.config_class(**recipe.model_settings)
+        self.model_class.generation_settings(**recipe.generation)
+
+    def prepare(self, examples: list[Example], recipe: Recipe) -> list[Example]:
+        """The examples as read, made ready for their words to be counted."""
+        return examples
 
     @abstractmethod
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Example]:

@@ -16,9 +16,9 @@ from syntax_models.errors import InputError
 from syntax_models.evaluation.pairs import evaluate_pairs
 from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.pipelines.batches import count_words
-from syntax_models.training.recipe import Count, DataSettings, Recipe
-from syntax_models.training.recipe.files import KIND, Settings, describe_group, with_group
-from syntax_models.training.tasks import Choice, Encoded, Evaluation, Metrics, Task
+from syntax_models.training.recipe import DataSettings, Recipe
+from syntax_models.training.tasks import Encoded, Evaluation, Metrics, Task
+from syntax_models.validation import Count
 
 IGNORED_LABEL = -100
 SHOWN_OUTPUTS = 3
@@ -56,54 +56,28 @@ class PairTask(Task[Pair]):
     validation_metrics = ("perplexity", "exact_match", "bleu")
     derived_fields = ("source_vocab_size", "target_vocab_size", "source_trees")
 
-    def __init__(self, *args: Any, groups: str | None = None, **kwargs: Any) -> None:
-        """`groups` names the bundled recipe that has a variant for each `data.kind`."""
-        super().__init__(*args, **kwargs)
-        self.groups = groups
-
     def with_defaults(self, recipe: Recipe) -> Recipe:
-        emphasis = recipe.tokenizer.has_emphasis
-        if recipe.model.get("marked_words") and not emphasis:
+        model = {"marked_words": True} if recipe.tokenizer.has_emphasis else {}
+        return super().with_defaults(replace(recipe, model=model | recipe.model))
+
+    def check(self, recipe: Recipe) -> None:
+        if recipe.model.get("marked_words") and not recipe.tokenizer.has_emphasis:
             raise InputError(
                 "marked_words needs tokenizer.emphasis_separator or tokenizer.emphasis_column"
             )
-        model = {"marked_words": True} if emphasis else {}
-        return super().with_defaults(replace(recipe, model=model | recipe.model))
-
-    def choose_group(
-        self, given: Settings, train: Sequence[Pair], validation: Sequence[Pair]
-    ) -> tuple[Settings, dict[str, Choice]]:
-        if KIND not in given or given[KIND].value is None:
-            return dict(given), {}
-        if self.groups is None:
-            raise InputError(f"{given[KIND].origin}: this model has no settings for each {KIND}")
-        choice = Choice(given[KIND].value, "as given")
-        if choice.value == "auto":
-            # A whole recipe cannot be checked yet: it may need settings from its group.
-            values = {key: setting.value for key, setting in given.items()}
-            tokenizer = PairTokenizerSettings(
-                lowercase=bool(values.get("tokenizer.lowercase")),
-                emphasis_column=str(values.get("tokenizer.emphasis_column") or "") or None,
-                emphasis_separator=str(values.get("tokenizer.emphasis_separator") or "") or None,
-            )
-            recipe = Recipe(model={"copy": values.get("model.copy")}, tokenizer=tokenizer)
-            choice = self.choosers[KIND](train, validation, recipe)
-        settings, values = with_group(given, self.groups, choice.value)
-        supplied = describe_group(f"{self.groups}-{choice.value}", values)
-        return settings, {KIND: Choice(choice.value, f"{choice.reason}. {supplied}")}
+        super().check(recipe)
 
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Pair]:
-        return self.read_sources(load_split(recipe.data.name, split, data_dir) or [], recipe)
+        return load_split(recipe.data.name, split, data_dir) or []
 
     def read_file(self, split: str, recipe: Recipe) -> list[Pair]:
-        pairs = read_pairs(
+        return read_pairs(
             getattr(recipe.data, f"{split}_file"),
             source_column=recipe.data.source_column,
             target_column=recipe.data.target_column,
             target_file=getattr(recipe.data, f"{split}_target_file"),
             encoding=recipe.data.encoding,
         )
-        return self.read_sources(pairs, recipe)
 
     def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Pair]:
         columns = [_column(dataset, name, side, recipe) for side in SIDES]
@@ -122,22 +96,22 @@ class PairTask(Task[Pair]):
             pairs.append(Pair(source, target, origin, others))
         if not pairs:
             raise InputError(f"{name} has no rows")
-        return self.read_sources(pairs, recipe)
+        return pairs
 
-    def read_sources(self, pairs: Sequence[Pair], recipe: Recipe) -> list[Pair]:
+    def prepare(self, examples: list[Pair], recipe: Recipe) -> list[Pair]:
         """Take the emphasis and the trees out of the sources, before any word is counted."""
         tokenizer = self.tokenizer_class.from_texts([], [], **asdict(recipe.tokenizer))
-        return tokenizer.read_pairs(pairs)
+        return tokenizer.read_pairs(examples)
 
     def length_check(self, split: str, recipe: Recipe) -> Callable[[Pair], str | None]:
         # The data's own limits never make the test set easier.
-        owners = {"model": self.config_class(**recipe.model_settings)}
-        owners |= {} if split == "test" else {"data": recipe.data}
+        owners = {"model": recipe.model}
+        owners |= {} if split == "test" else {"data": vars(recipe.data)}
         limits = sorted(
             (limit, side, section)
             for section, owner in owners.items()
             for side in SIDES
-            if (limit := getattr(owner, f"max_{side}_length", None)) is not None
+            if (limit := owner.get(f"max_{side}_length")) is not None
         )
 
         def complaint(pair: Pair) -> str | None:
@@ -165,7 +139,7 @@ class PairTask(Task[Pair]):
         return self.tokenizer_class.from_texts(
             [pair.source for pair in examples],
             [pair.target for pair in examples],
-            copy=bool(getattr(self.config_class(**recipe.model_settings), "copy", False)),
+            copy=bool(recipe.model.get("copy")),
             **asdict(recipe.tokenizer),
         )
 

@@ -18,9 +18,10 @@ from syntax_models.evaluation.sentence_batches import (
 from syntax_models.evaluation.sentences import DEFAULT_SAMPLES, evaluate_sentences
 from syntax_models.models.sivae.bag.lexicon import learn_lexicon
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
-from syntax_models.training.recipe import Count, DataSettings, Recipe
+from syntax_models.training.recipe import DataSettings, Recipe
 from syntax_models.training.tasks import Encoded, Evaluation, Metrics, Task
 from syntax_models.trees.linear import template_of, tree_symbols
+from syntax_models.validation import Count
 
 TREE_COLUMN = "tree"
 SHOWN_SAMPLES = 3

@@ -1,24 +1,20 @@
-"""The parts of a model card that need no training run: its metadata, and how to load the model."""
+"""Model cards: filling a template, and what is read back from a finished card."""
 
 import re
 import warnings
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import ModelCardData
+from huggingface_hub import ModelCard, ModelCardData
+from jinja2 import Template
 
 from syntax_models.trees.spans import visible
 
 CARD = "README.md"
 TAG = "syntax-models"
 CAUTION = "**Caution.** "
-THIS_FOLDER = 'MODEL = "."  # The folder that holds this card.'
-_MODEL_LINE = re.compile(rf'^(?:{re.escape(THIS_FOLDER)}|MODEL = "[\w.-]+/[\w.-]+")$', re.MULTILINE)
-INSTALLING = (
-    "This model needs the `syntax_models` package. Clone its repository and run `pip install .` "
-    "there. It is not on PyPI, so do not install it by name."
-)
+_BARE_CARD = Path(__file__).with_name("card.md")
+_MODEL_LINE = re.compile(r'^MODEL = (?:"\."  # .*|"[\w.-]+/[\w.-]+")$', re.MULTILINE)
 
 
 def code_block(text: str, language: str) -> str:
@@ -28,21 +24,16 @@ def code_block(text: str, language: str) -> str:
     return "\n".join([fence + language, *lines, fence])
 
 
-def assemble(paragraphs: Iterable[str], model_type: str, **metadata: Any) -> str:
+def render(template: Path, model_type: str, metadata: dict[str, Any], **values: Any) -> str:
+    """The card from a Markdown template, which may extend `bare_card` and call `code_block`."""
     data = ModelCardData(library_name="transformers", tags=[TAG, model_type], **metadata)
-    return "\n\n".join([f"---\n{data.to_yaml()}\n---", *filter(None, paragraphs)]) + "\n"
+    values |= {"bare_card": Template(_BARE_CARD.read_text("utf-8")), "code_block": code_block}
+    return ModelCard.from_template(data, str(template), caution=CAUTION, **values).content
 
 
 def bare_card(model: Any) -> str:
     """For weights that come from no known run, so that nothing can be said of their results."""
-    code = (
-        "import syntax_models\nfrom transformers import AutoModelForSeq2SeqLM, AutoTokenizer\n\n"
-        f"{THIS_FOLDER}\ntokenizer = AutoTokenizer.from_pretrained(MODEL)\n"
-        "model = AutoModelForSeq2SeqLM.from_pretrained(MODEL)"
-    )
-    limits = "How these weights were trained, on what data and with what results is not recorded."
-    paragraphs = [f"# {type(model).__name__}", "## Use", INSTALLING, code_block(code, "python")]
-    return assemble([*paragraphs, "## Limits", limits], model.config.model_type)
+    return render(_BARE_CARD, model.config.model_type, {}, model_class=type(model).__name__)
 
 
 def for_repository(card: str, repo_id: str) -> str:

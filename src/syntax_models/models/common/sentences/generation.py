@@ -3,10 +3,11 @@
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 import torch
+from annotated_types import Interval
 from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn import functional
@@ -17,6 +18,7 @@ from syntax_models.models.common.search import beam_search
 from syntax_models.models.common.sentences import Ids, tidy
 from syntax_models.models.common.sentences.layers import Candidates, DecoderState, all_candidates
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
+from syntax_models.validation import GenerationSeed, Positive, checked
 
 MAX_COUNT = 10_000
 # Bounds the memory of a step's scores, whatever the batch.
@@ -29,19 +31,13 @@ Written = tuple[Ids, Float[Tensor, " rows"]]
 
 @dataclass(frozen=True, kw_only=True)
 class SentenceGenerationSettings:
-    max_length: int = 60
-    num_beams: int = 1
+    max_length: Annotated[int, Interval(ge=1, le=MAX_COUNT)] = 60
+    num_beams: Annotated[int, Interval(ge=1, le=MAX_COUNT)] = 1
     do_sample: bool = False
-    temperature: float = 1.0
-    seed: int = 0
+    temperature: Positive = 1.0
+    seed: GenerationSeed = 0
 
     def __post_init__(self) -> None:
-        check_count("max_length", self.max_length)
-        check_count("num_beams", self.num_beams)
-        if not 0 <= self.seed < 2**63:
-            raise InputError(f"seed must be from 0 to 2**63 - 1, not {self.seed}")
-        if not 0 < self.temperature < math.inf:
-            raise InputError(f"temperature must be above 0, not {self.temperature}")
         if self.temperature != 1 and not self.do_sample:
             raise InputError("temperature is the softmax's, and needs do_sample")
         if self.do_sample and self.num_beams > 1:
@@ -50,13 +46,8 @@ class SentenceGenerationSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class LatentGenerationSettings(SentenceGenerationSettings):
-    latent_temperature: float | None = None
+    latent_temperature: Annotated[float, Interval(ge=0, le=1000)] | None = None
     """Scales the latents' standard deviation. If unset, 1 for prior samples and otherwise 0."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if not 0 <= (self.latent_temperature or 0) <= 1000:
-            raise InputError(f"latent_temperature is from 0 to 1,000: {self.latent_temperature}")
 
     @property
     def prior_temperature(self) -> float:
@@ -69,8 +60,7 @@ class SentenceOutput(GenerationOutput):
 
 
 def check_count(name: str, value: int, least: int = 1) -> None:
-    if not isinstance(value, int) or not least <= value <= MAX_COUNT:
-        raise InputError(f"{name} must be from {least} to {MAX_COUNT:,}, not {value!r}")
+    checked(name, value, Annotated[int, Interval(ge=least, le=MAX_COUNT)])
 
 
 class Randomness:

@@ -1,0 +1,28 @@
+import subprocess
+import sys
+from unittest.mock import Mock
+
+import yaml
+
+from syntax_models import train
+from syntax_models.training.runs import resources
+from syntax_models.training.runs.resources import peak_memory_mb
+
+CHILD = "from syntax_models.training.runs.resources import peak_memory_mb; print(peak_memory_mb())"
+
+
+def test_peak_memory_is_the_process_own_and_not_its_parents():
+    ballast = b"x" * 1_000_000_000
+    child = subprocess.run([sys.executable, "-c", CHILD], capture_output=True, check=True)
+    assert 50 < float(child.stdout) < len(ballast) / 1e6 < peak_memory_mb()
+
+
+def test_only_the_command_changes_the_allocator(cli, recipe, tmp_path, monkeypatch):
+    libc = Mock()
+    monkeypatch.setattr(resources, "ctypes", Mock(CDLL=lambda _: libc))
+    monkeypatch.setattr(resources, "platform", Mock(libc_ver=lambda: ("glibc", "2.36")))
+    train(recipe, tmp_path / "library")
+    assert not libc.mallopt.called
+    (tmp_path / "toy.yaml").write_text(yaml.safe_dump(recipe))
+    assert cli("train", tmp_path / "toy.yaml", "--output-dir", tmp_path / "command").status == 0
+    assert libc.mallopt.called
