@@ -39,7 +39,7 @@ def test_standard_input_streams_and_a_closed_pipe_is_quiet(toy_folder):
         process.stdout.close()
         process.stdin.write(b"walk\n")
         process.stdin.close()
-        assert process.stderr.read() == b""
+        assert re.sub(rb"^Compiling the charts.*\n", b"", process.stderr.read()) == b""
     assert process.returncode == 1
 
 

@@ -1,16 +1,84 @@
-"""How the chart kernels are compiled: once, into numba's cache, and free of the GIL."""
+"""How the chart kernels are compiled: by numba, on first use, and free of the GIL.
 
+Compiling is most of a first command's time. It is quick for loops over numbers, and slow for
+lists, array expressions and most of numpy, so those belong in the Python that calls a kernel.
+Each level of calls also optimises everything below it again, so keep them shallow.
+"""
+
+import logging
+import os
+import stat
 from collections.abc import Callable
-from typing import Any, TypeVar
-
-import numba
+from contextlib import suppress
+from functools import cache, cached_property, update_wrapper
+from pathlib import Path
+from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _Kernel:
+    """Stands for a numba function, so that numba and its cache are untouched until a call."""
+
+    def __init__(self, function: Callable[..., Any], options: dict[str, bool]) -> None:
+        update_wrapper(self, function)
+        self._function, self._options = function, options
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self._for_python(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return self._for_kernels._numba_type_
+
+    @cached_property
+    def _for_kernels(self) -> Any:
+        """It is cached as part of its caller, and needs no code to unpack Python objects."""
+        return self._jit(no_cpython_wrapper=True)
+
+    @cached_property
+    def _for_python(self) -> Any:
+        with suppress(RuntimeError):  # Numba found no folder that it can write.
+            cached = self._jit(cache=True)
+            # Numba unpickles its cache, so whoever can write there could run code here.
+            mode = Path(cached.stats.cache_path).stat().st_mode
+            if os.name != "posix" or not mode & stat.S_IWOTH:
+                return cached
+        return self._jit()
+
+    def _jit(self, **options: bool) -> Any:
+        jit = _load_numba().njit
+        return jit(self._function, nogil=True, no_cfunc_wrapper=True, **self._options, **options)
+
+
+@cache
+def _load_numba() -> Any:
+    import numba
+    from numba.core import event
+
+    class Notice(event.Listener):
+        said = False
+
+        def on_start(self, compiling: Any) -> None:
+            function = compiling.data["dispatcher"]
+            if not Notice.said and function.__module__.startswith("syntax_models."):
+                Notice.said = True
+                logging.getLogger(__name__).warning(
+                    "Compiling the charts, which takes some seconds. %s",
+                    "Later runs reuse them."
+                    if function.stats.cache_path
+                    else "To keep them, set NUMBA_CACHE_DIR to a folder that only you can write.",
+                )
+
+        def on_end(self, compiling: Any) -> None:
+            pass
+
+    event.register("numba:compile", Notice())
+    return numba
+
+
 def _compiler(**options: bool) -> Callable[[Function], Function]:
-    jit: Any = numba.njit
-    return jit(nogil=True, cache=True, **options)
+    return lambda function: cast(Function, _Kernel(function, options))
 
 
 kernel = _compiler()

@@ -1,4 +1,4 @@
-"""Two small dense kernels, four doubles at a time.
+"""Small dense kernels; the products take four doubles at a time.
 
 A block of rules is about ten states wide. That is too short for LLVM's loop vectoriser and too
 small for a BLAS call, so the vector operations are spelt out. LLVM lowers them for any CPU.
@@ -23,7 +23,6 @@ LANES = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 
 
-@inlined
 def padded(size: int) -> int:
     """The least multiple of LANES that holds `size`."""
     return -(-size // LANES) * LANES
@@ -135,3 +134,18 @@ def add_rowwise_product(
             total, _load(first, first_row, offset), _load(second, second_row, offset)
         )
         _store(out, out_row, offset, total)
+
+
+@inlined
+def zero(matrix: Float[np.ndarray, "rows lanes"], rows: int) -> None:
+    """matrix[:rows] = 0, for a contiguous matrix."""
+    for offset in range(rows * matrix.shape[1]):
+        matrix[0, offset] = 0.0
+
+
+@inner_loop
+def scale_rows(matrix: Float[np.ndarray, "rows lanes"], low: int, high: int, factor: float) -> None:
+    """matrix[low:high] *= factor, for a contiguous matrix. Zeros stay, even if it overflowed."""
+    for offset in range(low * matrix.shape[1], high * matrix.shape[1]):
+        if matrix[0, offset]:
+            matrix[0, offset] *= factor

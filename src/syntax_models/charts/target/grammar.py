@@ -1,4 +1,4 @@
-"""A factored target grammar, stored as blocks.
+"""A factored target grammar, stored as blocks, and the parts of it that each target needs.
 
 A symbol is a pair of a node and a state; a node's nonterminal states come before its preterminal
 states. A *link* holds the weights from one node's nonterminals to all states of one child node,
@@ -10,8 +10,6 @@ for one *slot* of a rule:
 Pairs of nodes with no link cost nothing. Many trees may share nodes in one grammar. A start
 symbol is state 0 of a node that has unary links only.
 
-Which parts of a grammar each target in a batch needs.
-
 An *item* is one target with one or more start nodes. Its *members* are the nodes that those can
 reach. Trees that share a subtree share its part of the item's chart.
 """
@@ -21,11 +19,11 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from syntax_models.charts.backend import log_sum, log_sum_groups
-from syntax_models.charts.jit import inlined, kernel
+from syntax_models.charts.jit import inlined, inner_loop
 
 UNARY = -1
 
@@ -93,66 +91,74 @@ class Layout(NamedTuple):
 
 def lay_out(grammar: Grammar, starts: list[list[int]], lengths: list[int]) -> Layout:
     """The layout for targets of these lengths, each scored from each of its start nodes."""
-    root_start = np.cumsum([0, *map(len, starts)])
-    nodes = np.array([node for group in starts for node in group], dtype=np.int64)
-    member_start, node, use_start, link, child, root = _reach(
-        grammar.link_start, grammar.child, root_start, nodes
-    )
+    link_start, root_start = grammar.link_start, np.cumsum([0, *map(len, starts)])
+    # A member's key is its flat index in an array of items by nodes.
+    root_keys = [item * grammar.nodes + node for item, own in enumerate(starts) for node in own]
+    reached = np.zeros((len(starts), grammar.nodes), dtype=bool)
+    reached.flat[root_keys] = True
+    _reach(link_start, grammar.child, reached)
+    keys = np.flatnonzero(reached)
+    item, node = np.divmod(keys, grammar.nodes)
+    use_start = np.append(0, np.diff(link_start)[node].cumsum())
+    link, child = np.empty((2, use_start[-1]), dtype=np.int64)
+    _list_uses(link_start, grammar.child, node, np.empty_like(link_start), link, child)
     return Layout(
         lengths=np.array(lengths, dtype=np.int64),
-        member_start=member_start,
-        item=np.repeat(np.arange(len(starts)), np.diff(member_start)),
+        member_start=np.searchsorted(item, np.arange(len(starts) + 1)),
+        item=item,
         node=node,
         use_start=use_start,
         link=link,
         child=child,
         slot=grammar.slot[link],
         root_start=root_start,
-        root=root,
+        root=np.searchsorted(keys, root_keys),
         terms=grammar.terms,
         phrases=np.zeros((0, 4), dtype=np.int64),
     )
 
 
-@kernel
+@inner_loop
 def _reach(
-    link_start: np.ndarray, link_child: np.ndarray, root_start: np.ndarray, starts: np.ndarray
-) -> tuple[np.ndarray, ...]:
-    count = len(link_start) - 1
-    member_start, use_start = [0], [0]
-    nodes, links, children = [0][:0], [0][:0], [0][:0]  # Empty, with a type that numba can see.
-    roots = np.empty_like(starts)
-    reached_by = np.full(count, -1)
-    member = np.full(count, -1)
-    for item in range(len(root_start) - 1):
-        for root in range(root_start[item], root_start[item + 1]):
-            reached_by[starts[root]] = item
-        for node in range(count - 1, -1, -1):
-            if reached_by[node] == item:
+    link_start: np.ndarray, link_child: np.ndarray, reached: Bool[np.ndarray, "items nodes"]
+) -> None:
+    """Mark every node under a marked one."""
+    for item in range(len(reached)):
+        for node in range(reached.shape[1] - 1, -1, -1):
+            if reached[item, node]:
                 for link in range(link_start[node], link_start[node + 1]):
-                    reached_by[link_child[link]] = item
-        for node in range(count):
-            if reached_by[node] == item:
-                member[node] = len(nodes)
-                nodes.append(node)
-                for link in range(link_start[node], link_start[node + 1]):
-                    links.append(link)
-                    children.append(member[link_child[link]])
-                use_start.append(len(links))
-        member_start.append(len(nodes))
-        for root in range(root_start[item], root_start[item + 1]):
-            roots[root] = member[starts[root]]
-    return (
-        np.array(member_start),
-        np.array(nodes),
-        np.array(use_start),
-        np.array(links),
-        np.array(children),
-        roots,
-    )
+                    reached[item, link_child[link]] = True
+
+
+@inner_loop
+def _list_uses(
+    link_start: np.ndarray,
+    link_child: np.ndarray,
+    nodes: Int[np.ndarray, " members"],
+    member_of: Int[np.ndarray, " nodes"],
+    links: Int[np.ndarray, " uses"],
+    children: Int[np.ndarray, " uses"],
+) -> None:
+    """Write `links` and `children`. A node's latest member is in the same item as its parent."""
+    use = 0
+    for member in range(len(nodes)):
+        member_of[nodes[member]] = member
+        for link in range(link_start[nodes[member]], link_start[nodes[member] + 1]):
+            links[use], children[use] = link, member_of[link_child[link]]
+            use += 1
 
 
 @inlined
 def first_span(length: int, width: int) -> int:
     """Spans are numbered by width, then by start, so those of one width are adjacent."""
     return (width - 1) * (2 * length - width + 2) // 2
+
+
+@inner_loop
+def count_up_to(ascending: np.ndarray, bound: float) -> int:
+    """`np.searchsorted(..., side="right")`, which takes ten times as long to compile."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (low, middle) if ascending[middle] > bound else (middle + 1, high)
+    return low

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from syntax_models.charts.jit import inlined, inner_loop, kernel
-from syntax_models.charts.simd import add_matmul, add_rowwise_product, padded
-from syntax_models.charts.target.grammar import UNARY, Layout, first_span
+from syntax_models.charts.jit import inlined, inner_loop
+from syntax_models.charts.simd import add_matmul, add_rowwise_product, padded, scale_rows, zero
+from syntax_models.charts.target.grammar import UNARY, Layout, count_up_to, first_span
 
 # At every so many widths, a chart whose values have all sunk below FAINT is scaled back up.
 LIFT_EVERY, FAINT = 32, 1e-40
@@ -31,74 +31,113 @@ class Blocks(NamedTuple):
 
 
 class Chart(NamedTuple):
-    """One item's values, or the gradients with respect to them."""
+    """One item's values, or their gradients, at the start of arrays that fit any item."""
 
-    needed: Bool[np.ndarray, " members"]  # The rest of `factors` is left unset.
+    needed: Bool[np.ndarray, " members"]  # The others' `factors` are left unset.
     words: Float[np.ndarray, "members length preterminal_lanes"]
     spans: Float[np.ndarray, "members spans lanes"]
     factors: Float[np.ndarray, "members slots spans lanes"]
 
 
-@kernel
+class Passes:
+    """Holds a batch's inputs, which are logarithms, and gives each thread's pass its memory."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        weights: Float[np.ndarray, "links nonterminals states"],
+        words: Float[np.ndarray, "members length preterminals"],
+    ) -> None:
+        _, nonterminals, states = weights.shape
+        self.layout, self.words = layout, words
+        self.blocks = pack(weights, 0, nonterminals), pack(weights, nonterminals, states)
+
+    def inside(self, items: np.ndarray, values: np.ndarray, scales: np.ndarray) -> None:
+        inside(items, self.layout, *self.blocks, self._chart(items), self.words, values, scales)
+
+    def outside(self, items: np.ndarray, *grads: np.ndarray) -> None:
+        """`grads` are the roots', then those to add to: the weights' and the words'."""
+        charts = self._chart(items), self._chart(items)
+        sums = [np.empty(block.down.shape[1:]) for block in self.blocks]
+        outside(items, self.layout, *self.blocks, *charts, *sums, self.words, *grads)
+
+    def _chart(self, items: np.ndarray) -> Chart:
+        members = np.diff(self.layout.member_start)[items].max(initial=0)
+        length = self.layout.lengths[items].max(initial=0)
+        spans, (_, lanes, word_lanes) = length * (length + 1) // 2, self.blocks[1].down.shape
+        return Chart(
+            np.empty(members, dtype=bool),
+            np.empty((members, length, word_lanes)),
+            np.empty((members, spans, lanes)),
+            np.empty((members, 2 * self.layout.terms, spans, lanes)),
+        )
+
+
 def pack(weights: Float[np.ndarray, "links nonterminals states"], first: int, last: int) -> Blocks:
     """The probabilities for the child states from `first` up to `last`."""
-    links, parents, _ = weights.shape
-    row, rows = np.full(links, -1), 0
-    for link in range(links):
-        for parent in range(parents):
+    parents, children = weights.shape[1], last - first
+    row = np.empty(len(weights), dtype=np.int64)
+    rows = _number_rows(weights, first, last, row)
+    down = np.zeros((rows, padded(parents), padded(children)))
+    up = np.zeros((rows, padded(children), padded(parents)))
+    _exponentiate(weights, first, last, row, down, up)
+    return Blocks(row, down, up, parents, children)
+
+
+@inner_loop
+def _number_rows(weights: np.ndarray, first: int, last: int, row: np.ndarray) -> int:
+    rows = 0
+    for link in range(len(weights)):
+        row[link] = -1
+        for parent in range(weights.shape[1]):
             for child in range(first, last):
                 if row[link] < 0 and weights[link, parent, child] != -np.inf:
                     row[link], rows = rows, rows + 1
-    down = np.zeros((rows, padded(parents), padded(last - first)))
-    up = np.zeros((rows, padded(last - first), padded(parents)))
-    for link in range(links):
-        for parent in range(parents if row[link] >= 0 else 0):
+    return rows
+
+
+@inner_loop
+def _exponentiate(
+    weights: np.ndarray, first: int, last: int, row: np.ndarray, down: np.ndarray, up: np.ndarray
+) -> None:
+    for link in range(len(weights)):
+        for parent in range(weights.shape[1] if row[link] >= 0 else 0):
             for child in range(last - first):
                 if weights[link, parent, first + child] != -np.inf:
-                    value = np.exp(np.float64(weights[link, parent, first + child]))
+                    value = np.exp(weights[link, parent, first + child])
                     down[row[link], parent, child] = up[row[link], child, parent] = value
-    return Blocks(row, down, up, parents, last - first)
 
 
-@kernel
-def _needed(item: int, layout: Layout, root_grads: np.ndarray) -> Bool[np.ndarray, " members"]:
-    """The members with rules that lie under a root whose gradient is not zero."""
-    base = layout.member_start[item]
-    needed = np.zeros(layout.member_start[item + 1] - base, dtype=np.bool_)
+@inner_loop
+def _clear(item: int, layout: Layout, root_grads: np.ndarray, chart: Chart) -> None:
+    """Zero the chart. Members are needed if they have rules, under a root with a gradient."""
+    length, base, needed = layout.lengths[item], layout.member_start[item], chart.needed
+    members, spans = layout.member_start[item + 1] - base, first_span(length, length + 1)
+    needed.fill(False)
     for root in range(layout.root_start[item], layout.root_start[item + 1]):
         needed[layout.root[root] - base] |= root_grads[root] != 0.0
-    for member in range(len(needed) - 1, -1, -1):
+    for member in range(members - 1, -1, -1):
         first, last = layout.use_start[base + member], layout.use_start[base + member + 1]
         needed[member] &= first < last
         for use in range(first, last):
             needed[layout.child[use] - base] |= needed[member]
-    return needed
-
-
-@kernel
-def _empty_chart(length: int, needed: np.ndarray, terms: int, to_words: Blocks) -> Chart:
-    spans, (_, lanes, word_lanes) = first_span(length, length + 1), to_words.down.shape
-    factors = np.empty((len(needed), 2 * terms, spans, lanes))
-    for member in np.flatnonzero(needed):
-        factors[member].fill(0.0)
-    words = np.zeros((len(needed), length, word_lanes))
-    return Chart(needed, words, np.zeros((len(needed), spans, lanes)), factors)
+        zero(chart.words[member], length)
+        zero(chart.spans[member], spans)
+        for slot in range(chart.factors.shape[1] if needed[member] else 0):
+            zero(chart.factors[member, slot], spans)
 
 
 @inner_loop
 def _seed(item: int, layout: Layout, words: np.ndarray, chart: Chart) -> float:
     """Enter the words and phrases. Each position is divided by its best score, so that rare
     words cause no underflow; the log of the product of those scores is returned."""
-    length, base, members = layout.lengths[item], layout.member_start[item], len(chart.words)
-    first = np.searchsorted(layout.phrases[:, 0], base)
-    last = np.searchsorted(layout.phrases[:, 0], base + members)
+    length, base = layout.lengths[item], layout.member_start[item]
+    members = layout.member_start[item + 1] - base
+    first = count_up_to(layout.phrases[:, 0], base - 1)
+    last = count_up_to(layout.phrases[:, 0], base + members - 1)
     for phrase in range(first, last):
-        start, width = (
-            layout.phrases[phrase, 1],
-            layout.phrases[phrase, 2] - layout.phrases[phrase, 1],
-        )
-        span = first_span(length, width) + start
-        chart.spans[layout.phrases[phrase, 0] - base, span, layout.phrases[phrase, 3]] = 1.0
+        row = layout.phrases[phrase]
+        chart.spans[row[0] - base, first_span(length, row[2] - row[1]) + row[1], row[3]] = 1.0
     scale = 0.0
     for position in range(length):
         best = -np.inf
@@ -119,49 +158,38 @@ def _seed(item: int, layout: Layout, words: np.ndarray, chart: Chart) -> float:
     return scale
 
 
-@kernel
-def _lift(length: int, width: int, chart: Chart) -> float:
+@inner_loop
+def _lift(members: int, length: int, width: int, chart: Chart) -> float:
     """Multiply each word by the gain that brings this width's largest value to 1, and so each
     span by that gain to the power of its width. The log of the whole target's gain is returned."""
-    peak = chart.spans[:, first_span(length, width) : first_span(length, width + 1)].max()
+    peak = 0.0
+    for member in range(members):
+        for span in range(first_span(length, width), first_span(length, width + 1)):
+            for lane in range(chart.spans.shape[2]):
+                peak = max(peak, chart.spans[member, span, lane])
     if not 0.0 < peak < FAINT:
         return 0.0
     log_gain = -np.log(peak) / width
-    chart.words[:] *= np.exp(log_gain)
-    for size in range(1, length + 1):
-        low, high = first_span(length, size), first_span(length, size + 1)
-        if size <= width or chart.spans[:, low:high].any():  # Wider spans hold only phrases.
-            chart.spans[:, low:high] *= np.exp(size * log_gain)
-            for member in np.flatnonzero(chart.needed):
-                chart.factors[member, :, low:high] *= np.exp(size * log_gain)
+    for member in range(members):
+        for size in range(1, length + 1):
+            low, high = first_span(length, size), first_span(length, size + 1)
+            gain = np.exp(size * log_gain)
+            scale_rows(chart.spans[member], low, high, gain)
+            if size == 1:
+                scale_rows(chart.words[member], low, high, gain)
+            for slot in range(chart.factors.shape[1] if chart.needed[member] else 0):
+                scale_rows(chart.factors[member, slot], low, high, gain)
     return length * log_gain
 
 
-@kernel
+@inner_loop
 def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: Chart) -> float:
     """Fill the seeded chart, and return the log of the gain that its last span has had."""
-    length, log_gain = layout.lengths[item], 0.0
-    for done in range(0, length, LIFT_EVERY):
-        if done:
-            log_gain += _lift(length, done, chart)
-        _fill_widths(item, layout, to_spans, to_words, chart, done, min(done + LIFT_EVERY, length))
-    return log_gain
-
-
-@inner_loop
-def _fill_widths(
-    item: int,
-    layout: Layout,
-    to_spans: Blocks,
-    to_words: Blocks,
-    chart: Chart,
-    done: int,
-    widest: int,
-) -> None:
-    length, base = layout.lengths[item], layout.member_start[item]
-    for width in range(done + 1, widest + 1):
+    length, base, log_gain = layout.lengths[item], layout.member_start[item], 0.0
+    members = layout.member_start[item + 1] - base
+    for width in range(1, length + 1):
         low, high = first_span(length, width), first_span(length, width + 1)
-        for member in range(len(chart.spans)):
+        for member in range(members):
             uses = range(layout.use_start[base + member], layout.use_start[base + member + 1])
             if not chart.needed[member]:
                 continue
@@ -189,6 +217,9 @@ def _fill_widths(
                             to_words.up[to_words.row[link]],
                             to_words.children,
                         )
+        if width % LIFT_EVERY == 0 and width < length:
+            log_gain += _lift(members, length, width, chart)
+    return log_gain
 
 
 @inner_loop
@@ -199,7 +230,7 @@ def _push_down(
     length, base = layout.lengths[item], layout.member_start[item]
     for width in range(length, 0, -1):
         low, high = first_span(length, width), first_span(length, width + 1)
-        for member in range(len(chart.spans) - 1, -1, -1):
+        for member in range(layout.member_start[item + 1] - base - 1, -1, -1):
             uses = range(layout.use_start[base + member], layout.use_start[base + member + 1])
             if not chart.needed[member]:
                 continue
@@ -215,7 +246,7 @@ def _push_down(
                         add_matmul(out, above, to_spans.down[to_spans.row[link]], to_spans.parents)
                     if width == 1 and to_words.row[link] >= 0:
                         add_matmul(
-                            grads.words[child],
+                            grads.words[child, :length],
                             above,
                             to_words.down[to_words.row[link]],
                             to_words.parents,
@@ -230,34 +261,38 @@ def _push_down(
                     add_rowwise_product(to_right, second, own, low, left, first, high - low)
 
 
-@kernel
+@inner_loop
 def inside(
     items: Int[np.ndarray, " share"],
     layout: Layout,
     to_spans: Blocks,
     to_words: Blocks,
+    chart: Chart,
     words: Float[np.ndarray, "members length preterminals"],
     values: Float[np.ndarray, " roots"],
     scales: Float[np.ndarray, " roots"],
 ) -> None:
-    """Write each root's probability as values · exp(scales)."""
-    every_root = np.ones(len(values))
+    """Write the probability of each root whose value is not 0, as values · exp(scales)."""
     for item in items:
-        needed = _needed(item, layout, every_root)
-        chart = _empty_chart(layout.lengths[item], needed, layout.terms, to_words)
+        _clear(item, layout, values, chart)
         scale = _seed(item, layout, words, chart)
         scale -= _fill(item, layout, to_spans, to_words, chart)
+        whole = first_span(layout.lengths[item], layout.lengths[item])
         for root in range(layout.root_start[item], layout.root_start[item + 1]):
-            values[root] = chart.spans[layout.root[root] - layout.member_start[item], -1, 0]
+            values[root] = chart.spans[layout.root[root] - layout.member_start[item], whole, 0]
             scales[root] = scale
 
 
-@kernel
+@inner_loop
 def outside(
     items: Int[np.ndarray, " share"],
     layout: Layout,
     to_spans: Blocks,
     to_words: Blocks,
+    chart: Chart,
+    grads: Chart,
+    span_sums: Float[np.ndarray, "lanes lanes"],
+    word_sums: Float[np.ndarray, "lanes preterminal_lanes"],
     words: Float[np.ndarray, "members length preterminals"],
     root_grads: Float[np.ndarray, " roots"],
     weight_grads: Float[np.ndarray, "links nonterminals states"],
@@ -265,26 +300,27 @@ def outside(
 ) -> None:
     """Add the gradients of Σ root_grads · log p: expected counts of each rule factor and word."""
     for item in items:
-        base, needed = layout.member_start[item], _needed(item, layout, root_grads)
-        chart = _empty_chart(layout.lengths[item], needed, layout.terms, to_words)
-        grads = _empty_chart(layout.lengths[item], needed, layout.terms, to_words)
+        length, base = layout.lengths[item], layout.member_start[item]
+        whole = first_span(length, length)
+        _clear(item, layout, root_grads, chart)
+        _clear(item, layout, root_grads, grads)
         _seed(item, layout, words, chart)
         _fill(item, layout, to_spans, to_words, chart)
         for root in range(layout.root_start[item], layout.root_start[item + 1]):
             member = layout.root[root] - base
-            if needed[member]:
-                grads.spans[member, -1, 0] += root_grads[root] / chart.spans[member, -1, 0]
+            if chart.needed[member]:
+                grads.spans[member, whole, 0] += root_grads[root] / chart.spans[member, whole, 0]
         _push_down(item, layout, to_spans, to_words, chart, grads)
-        span_sums, word_sums = np.empty(to_spans.down.shape[1:]), np.empty(to_words.down.shape[1:])
-        for member in range(len(needed)):
+        for member in range(layout.member_start[item + 1] - base):
             uses = range(layout.use_start[base + member], layout.use_start[base + member + 1])
-            for use in uses if needed[member] else range(0):
+            for use in uses if chart.needed[member] else range(0):
                 link, child, slot = layout.link[use], layout.child[use] - base, layout.slot[use]
                 above = grads.spans[member] if slot == UNARY else grads.factors[member, slot]
-                _count(weight_grads, 0, to_spans, link, above, chart.spans[child], span_sums)
-                offset = to_spans.children
-                _count(weight_grads, offset, to_words, link, above, chart.words[child], word_sums)
-            for position in range(layout.lengths[item]):
+                counts, below = weight_grads[link], chart.spans[child, : whole + 1]
+                _count(counts, np.int64(0), to_spans, link, above, below, span_sums)
+                below = chart.words[child, :length]
+                _count(counts, to_spans.children, to_words, link, above, below, word_sums)
+            for position in range(length):
                 for state in range(to_words.children):
                     count = (
                         grads.words[member, position, state] * chart.words[member, position, state]
@@ -302,11 +338,11 @@ def _count(
     below: np.ndarray,
     sums: np.ndarray,
 ) -> None:
-    """counts[link] += weight ⊙ Σ_span above[span] ⊗ below[span]."""
+    """counts += weight ⊙ Σ_span above[span] ⊗ below[span]."""
     if blocks.row[link] >= 0:
-        sums.fill(0.0)
+        zero(sums, len(sums))
         add_matmul(sums, above.T, below, len(below))
         for parent in range(blocks.parents):
             for child in range(blocks.children):
                 count = sums[parent, child] * blocks.down[blocks.row[link], parent, child]
-                counts[link, parent, offset + child] += count
+                counts[parent, offset + child] += count

@@ -6,8 +6,8 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from syntax_models.charts.backend import to_host
-from syntax_models.charts.jit import kernel
-from syntax_models.charts.target.grammar import Grammar
+from syntax_models.charts.jit import inner_loop
+from syntax_models.charts.target.grammar import Grammar, count_up_to
 from syntax_models.charts.threads import in_threads
 
 
@@ -40,10 +40,12 @@ def sample(
     yields: list[list[tuple[int, ...]]] = [[] for _ in starts]
 
     def work(share: np.ndarray) -> None:
+        pending = np.empty((max_length + 1, 2), np.int64)
         for index in share:
-            words, lengths = _draw(
+            words, lengths = np.zeros((count, max_length), np.int64), np.zeros(count, np.int64)
+            _draw(
                 weights, link_start, grammar.child, grammar.slot, lexicon,
-                starts[index], seeds[index], count, max_length,
+                starts[index], seeds[index], pending, words, lengths,
             )  # fmt: skip
             rows = zip(words[:, : lengths.max()].tolist(), lengths.tolist(), strict=True)
             yields[index] = [tuple(row[:length]) for row, length in rows if length]
@@ -52,7 +54,7 @@ def sample(
     return yields
 
 
-@kernel
+@inner_loop
 def _choose(
     weights: np.ndarray, slots: np.ndarray, first: int, last: int, state: int, right_of: int
 ) -> tuple[int, int]:
@@ -70,7 +72,7 @@ def _choose(
     return chosen  # Rounding left a sliver; it goes to the last possible child.
 
 
-@kernel
+@inner_loop
 def _draw(
     weights: np.ndarray,
     link_start: np.ndarray,
@@ -79,17 +81,19 @@ def _draw(
     lexicon: Lexicon,
     start: int,
     seed: int,
-    count: int,
-    max_length: int,
-) -> tuple[Int[np.ndarray, "count max_length"], Int[np.ndarray, " count"]]:
+    pending: Int[np.ndarray, "max_length+1 2"],
+    words: Int[np.ndarray, "count max_length"],
+    lengths: Int[np.ndarray, " count"],
+) -> None:
+    """Write `words` and `lengths`. `pending` is room for a stack of (node, state)."""
     np.random.seed(seed)  # Numba keeps a generator of its own for each thread.
-    words = np.zeros((count, max_length), dtype=np.int64)
-    lengths = np.zeros(count, dtype=np.int64)
+    count, max_length = words.shape
     for draw in range(count):
-        pending, length = [(start, 0)], 0
+        pending[0, 0], pending[0, 1], depth, length = start, 0, 1, 0
         # Every pending symbol yields at least one word.
-        while pending and length + len(pending) <= max_length:
-            node, state = pending.pop()
+        while depth and length + depth <= max_length:
+            depth -= 1
+            node, state = pending[depth, 0], pending[depth, 1]
             first, last = lexicon.phrase[node, state, 0], lexicon.phrase[node, state, 1]
             if last > first:
                 for position in range(first, last):
@@ -98,21 +102,23 @@ def _draw(
                     length += 1
             elif state >= weights.shape[1]:
                 row = lexicon.cumulative[lexicon.row[node], state - weights.shape[1]]
-                word = np.searchsorted(row, np.random.random() * row[-1], side="right")
+                word = count_up_to(row, np.random.random() * row[-1])
                 words[draw, length] = (
                     lexicon.stand_in[node] if word == lexicon.placeholder else word
                 )
                 length += 1
             else:
                 first, last = link_start[node], link_start[node + 1]
-                link, below = _choose(weights, slots, first, last, state, -1)
+                # A literal -1 would be compiled as a second function.
+                link, below = _choose(weights, slots, first, last, state, np.int64(-1))
                 if link < 0:
                     length = max_length + 1  # A dead end yields nothing.
                     break
                 if slots[link] >= 0:
                     right, right_state = _choose(weights, slots, first, last, state, slots[link])
-                    pending.append((child[right], right_state))
-                pending.append((child[link], below))
-        if not pending and length <= max_length:
+                    pending[depth, 0], pending[depth, 1] = child[right], right_state
+                    depth += 1
+                pending[depth, 0], pending[depth, 1] = child[link], below
+                depth += 1
+        if not depth and length <= max_length:
             lengths[draw] = length
-    return words, lengths
