@@ -10,7 +10,7 @@ import os
 import stat
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, cached_property, update_wrapper
+from functools import cache, cached_property, partial, update_wrapper
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -78,7 +78,7 @@ def _load_numba() -> Any:
 
 
 def _compiler(**options: bool) -> Callable[[Function], Function]:
-    return lambda function: cast(Function, _Kernel(function, options))
+    return cast(Any, partial(_Kernel, options=options))
 
 
 kernel = _compiler()

@@ -1,5 +1,6 @@
 """The `syntax-models` command: its subcommands, and how it reports mistakes and warnings."""
 
+import gc
 import io
 import sys
 import warnings
@@ -54,20 +55,32 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
     print(f"warning: {message}", file=sys.stderr)
 
 
+def _register_models() -> None:
+    if "syntax_models.registration" not in sys.modules:  # So the process is the command's own.
+        # What is imported lives to the end, and scanning it for garbage takes seconds in all.
+        gc.disable()
+        import syntax_models.registration  # noqa: F401
+
+        gc.freeze()
+        gc.enable()
+
+
 def _with_models(command: Callable[..., None], computes: bool) -> Callable[..., None]:
     """Registers the models once the flags have been read. A command that computes gains a flag."""
 
     @wraps(command)
     def run(threads: int | None = None, **flags: Any) -> None:
+        _register_models()
         import torch
         from transformers.utils.logging import disable_progress_bar
 
-        import syntax_models.registration  # noqa: F401
+        from syntax_models.charts.threads import sharing_cores
 
         disable_progress_bar()
         if threads is not None:
             torch.set_num_threads(threads)
-        command(**flags)
+        with sharing_cores():
+            command(**flags)
 
     if computes:
         own = signature(command)

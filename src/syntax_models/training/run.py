@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from syntax_models.charts.threads import sharing_cores
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub.publishing import check_destination, publish
 from syntax_models.training.batches import seed_step
@@ -54,7 +55,8 @@ def train(
     """
     datasets = {"train": train_dataset, "validation": validation_dataset, "test": test_dataset}
     given = gather_settings(recipe, settings)
-    return run_recipe(given, output_dir, datasets, data_dir, overwrite=overwrite)
+    with sharing_cores():
+        return run_recipe(given, output_dir, datasets, data_dir, overwrite=overwrite)
 
 
 def run_recipe(

@@ -58,7 +58,7 @@ class Passes:
     def outside(self, items: np.ndarray, *grads: np.ndarray) -> None:
         """`grads` are the roots', then those to add to: the weights' and the words'."""
         charts = self._chart(items), self._chart(items)
-        sums = [np.empty(block.down.shape[1:]) for block in self.blocks]
+        sums = np.empty(self.blocks[0].down.shape[1:]), np.empty(self.blocks[1].down.shape[1:])
         outside(items, self.layout, *self.blocks, *charts, *sums, self.words, *grads)
 
     def _chart(self, items: np.ndarray) -> Chart:
@@ -317,7 +317,7 @@ def outside(
                 link, child, slot = layout.link[use], layout.child[use] - base, layout.slot[use]
                 above = grads.spans[member] if slot == UNARY else grads.factors[member, slot]
                 counts, below = weight_grads[link], chart.spans[child, : whole + 1]
-                _count(counts, np.int64(0), to_spans, link, above, below, span_sums)
+                _count(counts, 0, to_spans, link, above, below, span_sums)
                 below = chart.words[child, :length]
                 _count(counts, to_spans.children, to_words, link, above, below, word_sums)
             for position in range(length):

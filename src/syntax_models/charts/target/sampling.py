@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 
 from syntax_models.charts.backend import to_host
 from syntax_models.charts.jit import inner_loop
-from syntax_models.charts.target.grammar import Grammar, count_up_to
+from syntax_models.charts.target.grammar import UNARY, Grammar, count_up_to
 from syntax_models.charts.threads import in_threads
 
 
@@ -58,7 +58,7 @@ def sample(
 def _choose(
     weights: np.ndarray, slots: np.ndarray, first: int, last: int, state: int, right_of: int
 ) -> tuple[int, int]:
-    """A link and a child state: a left or only child, or the right child for slot `right_of`."""
+    """A link and a state: the right child for slot `right_of`; with UNARY, a first child."""
     remaining, chosen = np.random.random(), (-1, -1)
     for link in range(first, last):
         is_right = slots[link] > 0 and slots[link] % 2 == 1
@@ -109,8 +109,8 @@ def _draw(
                 length += 1
             else:
                 first, last = link_start[node], link_start[node + 1]
-                # A literal -1 would be compiled as a second function.
-                link, below = _choose(weights, slots, first, last, state, np.int64(-1))
+                # Numba would compile `_choose` a second time for a constant.
+                link, below = _choose(weights, slots, first, last, state, int(UNARY))
                 if link < 0:
                     length = max_length + 1  # A dead end yields nothing.
                     break
