@@ -55,7 +55,7 @@ def read_splits(
 
     for split in SPLITS:
         if datasets.get(split) is not None:
-            examples = task.read_dataset(datasets[split], f"{split}_dataset", recipe)
+            examples = _read_dataset(task, datasets[split], f"{split}_dataset", recipe)
             origin = "dataset"
         elif getattr(data, f"{split}_file") is not None:
             examples = task.read_file(split, recipe)
@@ -115,6 +115,14 @@ def hold_out(
             held.update(group)
     rest = [example for index, example in enumerate(examples) if index not in held]
     return rest, [examples[index] for index in sorted(held)]
+
+
+def _read_dataset(task: Task, dataset: Any, name: str, recipe: Recipe) -> list[Any]:
+    if not isinstance(getattr(dataset, "column_names", None), list):
+        raise InputError(f"{name} must be one datasets.Dataset, not a {type(dataset).__name__}")
+    if not (examples := task.read_dataset(dataset, name, recipe)):
+        raise InputError(f"{name} has no rows")
+    return examples
 
 
 def _within_limits(

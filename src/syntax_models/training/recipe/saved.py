@@ -31,7 +31,7 @@ _DAMAGED = "is damaged; start again with --overwrite"
 
 @dataclass(frozen=True)
 class History:
-    """How a run came by its settings. The first release saved none of this."""
+    """How a run came by its settings. An older `run.json` has none of this."""
 
     bundled: str | None
     """The bundled recipe that the command named, or that the user's own recipe extends."""
@@ -52,7 +52,7 @@ class History:
 
 
 def follow(draft: Draft, run: Run, folder: Path) -> list[str]:
-    """Give a fresh draft the settings of `run`. Returns those that it would not have had."""
+    """Give a fresh draft the settings of `run`, and list those that its own recipe differs on."""
     given, now, origin = dict(draft.settings), _flat(draft.recipe), str(folder / RUN)
     saved, complete = as_settings(run["recipe"], origin), _with_defaults(run, origin)
     automatic = [key for key in given if draft.is_auto(key)]
@@ -65,15 +65,15 @@ def follow(draft: Draft, run: Run, folder: Path) -> list[str]:
     history = History(_bundled(given), [], chosen, {key: now[key] for key in automatic})
     if "history" in run:
         history = _read_history(run["history"], origin)
+    same_recipe = history.bundled == _bundled(given)
 
     def is_kept(key: str) -> bool:
         if key in own:
             return key in automatic and (key in history.chosen or key not in saved)
         if key in _PLACES or key.endswith("_file"):
             return False
-        return key not in saved or (
-            history.bundled == _bundled(given) and key not in history.own_keys
-        )
+        # A key that the user has since left out falls back to the recipe, and is then compared.
+        return key not in saved or (same_recipe and key not in history.own_keys)
 
     kept = {key: value for key, value in complete.items() if is_kept(key)}
     before = {key: history.before_choosing.get(key, value) for key, value in kept.items()}

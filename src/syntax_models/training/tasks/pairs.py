@@ -94,8 +94,6 @@ class PairTask(Task[Pair]):
                 if column not in columns and isinstance(value, str | int | float)
             }
             pairs.append(Pair(source, target, origin, others))
-        if not pairs:
-            raise InputError(f"{name} has no rows")
         return pairs
 
     def prepare(self, examples: list[Pair], recipe: Recipe) -> list[Pair]:
@@ -203,9 +201,7 @@ class PairTask(Task[Pair]):
 
 
 def _column(dataset: Any, name: str, side: str, recipe: Recipe) -> str:
-    names = getattr(dataset, "column_names", None)
-    if not isinstance(names, list):
-        raise InputError(f"{name} must be one datasets.Dataset, not a {type(dataset).__name__}")
+    names = dataset.column_names
     wanted = getattr(recipe.data, f"{side}_column") or side
     for number, column in enumerate(names, start=1):
         if str(wanted).casefold() in (str(number), column.casefold()):

@@ -49,9 +49,7 @@ class TreeTask(Task[Sentence]):
         return read_treebank(getattr(recipe.data, f"{split}_file"), encoding=recipe.data.encoding)
 
     def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Sentence]:
-        columns = getattr(dataset, "column_names", None)
-        if not isinstance(columns, list):
-            raise InputError(f"{name} must be one datasets.Dataset, not a {type(dataset).__name__}")
+        columns = dataset.column_names
         column = next((each for each in columns if each.casefold() == TREE_COLUMN), None)
         if column is None:
             raise InputError(f"{name} needs a column {TREE_COLUMN!r}; it has: {', '.join(columns)}")
@@ -60,8 +58,6 @@ class TreeTask(Task[Sentence]):
             if not isinstance(tree, str):
                 raise InputError(f"{name}[{index}]: {column} must be text, not {tree!r}")
             sentences.append(Sentence.from_tree(tree, f"{name}[{index}]"))
-        if not sentences:
-            raise InputError(f"{name} has no rows")
         return sentences
 
     def length_check(self, split: str, recipe: Recipe) -> Callable[[Sentence], str | None]:
