@@ -9,8 +9,8 @@ from torch import Tensor
 
 Backend = Literal["auto", "compiled", "torch"]
 
-# The compiled charts hold plain float64 probabilities, each at most 1, so whatever underflows
-# took under 1e-300 from the result. A result above this bound is therefore right to every
+# The compiled charts hold plain float64 probabilities, each at most 1, so a term that underflows
+# changes the result by less than 1e-300. A result above this bound is therefore right to every
 # digit. One below it is computed again with logarithms.
 TRUSTED = 1e-270
 

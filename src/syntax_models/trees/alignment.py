@@ -1,8 +1,7 @@
-"""A source tree, a target tree, and the links between them.
+"""A source tree, a target tree and the links between them, also read as rewrite rules.
 
-An alignment as the rewrite rules it uses, such as `(x (around y)) → y x y x y x y x`.
-
-States are left out: what a node does is the sequence of words and lower nodes that it yields.
+A rule such as `(x (around y)) → y x y x y x y x` leaves states out: it gives only the sequence of
+words and lower nodes that a source node yields.
 """
 
 from collections.abc import Iterator
@@ -12,6 +11,9 @@ from typing import Any, NamedTuple
 
 from syntax_models.trees.spans import SpanTree, display_width, visible
 from syntax_models.trees.svg import draw_alignment
+
+# A target word, or the index of a target node that stands on another source node.
+Piece = str | int
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,10 +59,6 @@ def _outline(tree: SpanTree) -> list[str]:
         visible(branch + node.label + ("" if tree.children[index] else f" {tree.text(index)}"))
         for index, (node, branch) in enumerate(zip(tree.nodes, tree.branches(), strict=True))
     ]
-
-
-# A target word, or the index of a target node that stands on another source node.
-Piece = str | int
 
 
 class Rewrite(NamedTuple):

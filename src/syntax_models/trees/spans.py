@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+# Invisible, but part of the spelling of Persian, Indic scripts and emoji.
+_JOINERS = "\u200c\u200d"
+
 
 class Node(NamedTuple):
     """A label over the words from `start` up to, and not including, `end`."""
@@ -59,10 +62,6 @@ class SpanTree:
             for node, children in zip(self.nodes, self.children, strict=True)
         ]
         return {"words": list(self.words), "nodes": nodes}
-
-
-# Invisible, but part of the spelling of Persian, Indic scripts and emoji.
-_JOINERS = "\u200c\u200d"
 
 
 def visible(text: str) -> str:

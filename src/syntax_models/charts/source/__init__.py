@@ -12,12 +12,14 @@ from torch import Tensor
 
 from syntax_models.charts.backend import TRUSTED, Backend, from_host, is_compiled, log_sum, to_host
 from syntax_models.charts.source import compiled, plain
-from syntax_models.charts.source.compiled import descend
 from syntax_models.charts.threads import in_threads
+
+# A binary tree without labels: (start, split, end) of each inner node, in post-order.
+Tree = tuple[tuple[int, int, int], ...]
 
 
 class Filled(NamedTuple):
-    """Charts in which each word's scores are divided by exp(scales), the best of them."""
+    """Charts in which each word's scores are divided by their maximum, exp(scales)."""
 
     problem: compiled.Problem
     charts: Float[np.ndarray, "items length length+1 symbols"]
@@ -45,13 +47,7 @@ def _filled(
     items, length, _ = words.shape
     log_words = to_host(words)
     scales = np.nan_to_num(log_words.max(2), neginf=0.0) * (np.arange(length) < lengths[:, None])
-    problem = compiled.Problem(
-        root,
-        rules,
-        np.exp(log_words - scales[..., None]),
-        lengths,
-        allowed,
-    )
+    problem = compiled.Problem(root, rules, np.exp(log_words - scales[..., None]), lengths, allowed)
     charts = np.zeros((items, length, length + 1, len(rules)))
     in_threads(lambda share: compiled.fill(share, problem, best, charts), _costs(problem))
     tops = problem.root * charts[np.arange(items), 0, lengths, : len(root)]
@@ -84,10 +80,6 @@ class LogTotal(torch.autograd.Function):
             from_host(word_grads * problem.words, grad),
             None,
         )
-
-
-# A binary tree without labels: (start, split, end) of each inner node, in post-order.
-Tree = tuple[tuple[int, int, int], ...]
 
 
 @dataclass(frozen=True)
@@ -151,7 +143,7 @@ class PCFG:
 
     @torch.no_grad()
     def _log_charts(self, best: bool) -> Float[np.ndarray, "sentences length length+1 symbols"]:
-        """Right up to a factor for each word, which no choice of tree depends on."""
+        """Exact but for a constant factor for each word, which no choice of tree depends on."""
         allowed = self._all_spans()
         if (filled := self._fill(self.words, self.lengths, allowed, best)) is not None:
             charts = filled.charts
@@ -165,7 +157,7 @@ class PCFG:
 
         def work(share: np.ndarray) -> None:
             for row in share:
-                found = descend(
+                found = compiled.descend(
                     root, rules, charts[row], self.lengths[row], count, best, seeds[row]
                 )
                 trees[row] = [tuple(map(tuple, tree)) for tree in found.tolist()]

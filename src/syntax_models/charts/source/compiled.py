@@ -1,9 +1,9 @@
-"""The compiled inside, Viterbi and outside passes of a PCFG, on plain probabilities.
+"""A PCFG's compiled inside, Viterbi and outside passes on plain probabilities, and its sampler.
 
     as_left[span][C, A] = Σ_B β[span][B] · p(A → B C)
     β[i, j][A] = Σ_k Σ_C as_left[i, k][C, A] · β[k, j][C]
 
-With n words and K symbols a sentence costs O(n²K³ + n³K²), and one held to a tree O(nK³).
+With n words and K symbols a sentence costs O(n²K³ + n³K²), and one restricted to a tree O(nK³).
 """
 
 from typing import NamedTuple

@@ -3,8 +3,8 @@
     left[span] = L · β[span]        right[span] = R · β[span]
     β[i, j] = Σ_k Σ_t left_t[i, k] ⊙ right_t[k, j] + U · β[i, j]
 
-With n words, K states and E links an item costs O(n²·E·K² + n³·nodes·K). Only one chart a thread
-is ever held: the outside pass fills it again, which is cheaper than keeping it.
+With n words, K states and E links an item costs O(n²·E·K² + n³·nodes·K). Each thread holds one
+chart at a time: the outside pass fills it again, which is cheaper than keeping it.
 """
 
 from typing import NamedTuple
@@ -16,8 +16,8 @@ from syntax_models.charts.jit import inlined, inner_loop
 from syntax_models.charts.simd import add_matmul, add_rowwise_product, padded, scale_rows, zero
 from syntax_models.charts.target.grammar import UNARY, Layout, count_up_to, first_span
 
-# At every so many widths, a chart whose values have all sunk below FAINT is scaled back up.
-LIFT_EVERY, FAINT = 32, 1e-40
+# To avoid underflow, the chart is rescaled at every 32nd width if its values there are all tiny.
+RESCALE_EVERY, TINY = 32, 1e-40
 
 
 class Blocks(NamedTuple):
@@ -128,7 +128,7 @@ def _clear(item: int, layout: Layout, root_grads: np.ndarray, chart: Chart) -> N
 
 
 @inner_loop
-def _seed(item: int, layout: Layout, words: np.ndarray, chart: Chart) -> float:
+def _enter_words(item: int, layout: Layout, words: np.ndarray, chart: Chart) -> float:
     """Enter the words and phrases. Each position is divided by its best score, so that rare
     words cause no underflow; the log of the product of those scores is returned."""
     length, base = layout.lengths[item], layout.member_start[item]
@@ -159,7 +159,7 @@ def _seed(item: int, layout: Layout, words: np.ndarray, chart: Chart) -> float:
 
 
 @inner_loop
-def _lift(members: int, length: int, width: int, chart: Chart) -> float:
+def _rescale(members: int, length: int, width: int, chart: Chart) -> float:
     """Multiply each word by the gain that brings this width's largest value to 1, and so each
     span by that gain to the power of its width. The log of the whole target's gain is returned."""
     peak = 0.0
@@ -167,7 +167,7 @@ def _lift(members: int, length: int, width: int, chart: Chart) -> float:
         for span in range(first_span(length, width), first_span(length, width + 1)):
             for lane in range(chart.spans.shape[2]):
                 peak = max(peak, chart.spans[member, span, lane])
-    if not 0.0 < peak < FAINT:
+    if not 0.0 < peak < TINY:
         return 0.0
     log_gain = -np.log(peak) / width
     for member in range(members):
@@ -184,7 +184,7 @@ def _lift(members: int, length: int, width: int, chart: Chart) -> float:
 
 @inner_loop
 def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: Chart) -> float:
-    """Fill the seeded chart, and return the log of the gain that its last span has had."""
+    """Fill the chart from its words, and return the log of the gain from rescaling."""
     length, base, log_gain = layout.lengths[item], layout.member_start[item], 0.0
     members = layout.member_start[item + 1] - base
     for width in range(1, length + 1):
@@ -217,8 +217,8 @@ def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: 
                             to_words.up[to_words.row[link]],
                             to_words.children,
                         )
-        if width % LIFT_EVERY == 0 and width < length:
-            log_gain += _lift(members, length, width, chart)
+        if width % RESCALE_EVERY == 0 and width < length:
+            log_gain += _rescale(members, length, width, chart)
     return log_gain
 
 
@@ -275,7 +275,7 @@ def inside(
     """Write the probability of each root whose value is not 0, as values · exp(scales)."""
     for item in items:
         _clear(item, layout, values, chart)
-        scale = _seed(item, layout, words, chart)
+        scale = _enter_words(item, layout, words, chart)
         scale -= _fill(item, layout, to_spans, to_words, chart)
         whole = first_span(layout.lengths[item], layout.lengths[item])
         for root in range(layout.root_start[item], layout.root_start[item + 1]):
@@ -304,7 +304,7 @@ def outside(
         whole = first_span(length, length)
         _clear(item, layout, root_grads, chart)
         _clear(item, layout, root_grads, grads)
-        _seed(item, layout, words, chart)
+        _enter_words(item, layout, words, chart)
         _fill(item, layout, to_spans, to_words, chart)
         for root in range(layout.root_start[item], layout.root_start[item + 1]):
             member = layout.root[root] - base

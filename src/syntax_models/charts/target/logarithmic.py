@@ -1,6 +1,7 @@
 """The compiled passes on logarithms: Viterbi, and sums too small for plain probabilities.
 
-The recurrences are those of `linear`, with an exponential for each product.
+The recurrences are those of `linear`, with an exponential for each product. `trace` reads the best
+derivation out of a Viterbi chart.
 """
 
 from typing import NamedTuple

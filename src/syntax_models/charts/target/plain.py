@@ -12,7 +12,7 @@ from syntax_models.charts.target.grammar import UNARY, Layout
 
 
 class _Projection:
-    """Applies a set of uses to the values of one width."""
+    """Applies the unary links, or the binary ones, to the values of one width."""
 
     def __init__(self, weights: Tensor, layout: Layout, unary: bool, best: bool) -> None:
         members = len(layout.node)

@@ -69,7 +69,7 @@ def _choose(
                     chosen = link, below
                     if remaining < 0.0:
                         return chosen
-    return chosen  # Rounding left a sliver; it goes to the last possible child.
+    return chosen  # Rounding left the sum just under 1, so the last possible child is taken.
 
 
 @inner_loop

@@ -19,10 +19,10 @@ from syntax_models.models.qcfg.forest import Forest
 from syntax_models.models.qcfg.target_grammar import TargetGrammar, word_log_probabilities
 
 ROLES = np.array([0, 1, UNARY])  # The slots of a left, a right and an only child.
-PUBLIC = 2
+PUBLIC = 2  # The most states of a child that its parent's rules can use.
 # Training starts from the simplest reading: a word emits one word, through its first state.
 ONE_WORD_BONUS, SECOND_STATE_COST = 3.0, 2.0
-# Emission scores are looked up, with no network after them to amplify a step.
+# Emission scores are looked up in a table, so scaling them raises their learning rate.
 EMISSION_GAIN = 10.0
 
 
@@ -51,9 +51,9 @@ class CompositionalRules(nn.Module):
 
     def _grammar(self, nodes: Tensor, forest: Forest, is_leaf: np.ndarray) -> Grammar:
         scores = at_least_float32(self.scores(nodes)).view(len(nodes), len(ROLES), self.count, -1)
-        # A word that was only seen alone has never used its second state, so that is its first.
-        borrows = torch.as_tensor(forest.leaf_words() != forest.leaf_words(syntax=True))
-        second = borrows[:, None, None, None] & (torch.arange(self.count) == 1)[:, None]
+        # A word that was only seen alone has an untrained second state, which copies its first.
+        only_alone = torch.as_tensor(forest.leaf_words() != forest.leaf_words(syntax=True))
+        second = only_alone[:, None, None, None] & (torch.arange(self.count) == 1)[:, None]
         scores = torch.where(second.to(nodes.device), scores[:, :, :1], scores)
         own, *children = scores.split([self.states, PUBLIC, PUBLIC], 3)
         blocks = [own, *(nn.functional.pad(part, (0, self.states - PUBLIC)) for part in children)]

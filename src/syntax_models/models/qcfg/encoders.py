@@ -1,4 +1,4 @@
-"""The two ways to give each node of a forest a vector."""
+"""The two encoders, which give each node of a forest a vector."""
 
 from typing import Any
 
@@ -15,13 +15,15 @@ from syntax_models.models.qcfg.forest import Forest, Source
 
 # Xavier's scale shrinks with the vocabulary, so that at first all words would look alike.
 WORD_GAIN = 10.0
+PLACES = 6  # Where a word can be near a node: two children and four grandchildren.
 
 
 class _WeightGradient(torch.autograd.Function):
-    """The bias, once for each row that a linear layer will get. The caller fills `inputs` later.
+    """One weight gradient for a linear layer that is applied level by level.
 
-    Its gradient is that of all the layer's outputs, so one product gives the weight's. Autograd
-    would write and add a whole matrix for each level's few rows.
+    It returns the bias, repeated for every row of every level, and so receives the gradient of
+    all the layer's outputs. With the `inputs` that the caller appends, one product then gives the
+    weight's gradient. Autograd would write and add a whole matrix for each level's few rows.
     """
 
     @staticmethod
@@ -36,6 +38,8 @@ class _WeightGradient(torch.autograd.Function):
 
 
 class TreeEncoder(nn.Module):
+    """A binary TreeLSTM, whose leaves are word embeddings or a BiLSTM's states over them."""
+
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
         size = config.hidden_size
@@ -95,9 +99,6 @@ class TreeEncoder(nn.Module):
         return vectors.flatten(0, 1).index_select(0, torch.tensor(flat, device=vectors.device))
 
 
-PLACES = 6  # Two children and four grandchildren.
-
-
 class NearestWords(nn.Module):
     """An inner node is the sum of one vector for each child or grandchild that is a word.
 
@@ -112,7 +113,7 @@ class NearestWords(nn.Module):
 
     def initialise(self) -> None:
         init.normal_(self.leaves, std=0.3)
-        init.zeros_(self.places)  # So that a word does only what the data shows it to do.
+        init.zeros_(self.places)  # A word has no effect until training gives it one.
 
     def forward(self, forest: Forest) -> Float[Tensor, "nodes size"]:
         # A node past the last stands for "none", and has neither a word nor children.
@@ -133,8 +134,8 @@ class NearestWords(nn.Module):
     def size(self, sources: list[Source]) -> Float[Tensor, ""]:
         """The summed lengths of these words' vectors: a group lasso.
 
-        As a penalty it leaves a rule to the one word that always predicts it, and takes it from
-        words that only happen to stand nearby in the training data.
+        The penalty makes a rule depend on the one word that always predicts it, and not on words
+        that only happen to stand nearby in the training data.
         """
         words = [word for source in sources if len(source.words) > 1 for word in source.syntax]
         index = torch.tensor(words, dtype=torch.long, device=self.places.device)

@@ -1,4 +1,4 @@
-"""The source trees of a batch, with equal subtrees stored once."""
+"""A batch's sources without their padding, and their trees with equal subtrees stored once."""
 
 import zlib
 from collections.abc import Hashable
@@ -24,11 +24,11 @@ class Source:
     copies: Words  # The target id of each word, for copying; else zeros.
     marks: Words
     tree: Tree | None  # None leaves the tree to the parser.
-    loans: Words = ()
+    loans: Words = ()  # With `borrow_syntax`: the words, with substitutes put in.
 
     @property
     def syntax(self) -> Words:
-        """The words as the parser takes them: a word that borrows its syntax is its lender."""
+        """The words as the parser sees them; see `BorrowedSyntax`."""
         return self.loans or self.words
 
     def seed(self, base: int) -> int:
@@ -132,7 +132,7 @@ class Forest:
         return len(self) + self.roots[root]
 
     def leaf_words(self, syntax: bool = False) -> Int[np.ndarray, " nodes"]:
-        """Each leaf's source word, or the word whose syntax it has; PAD for inner nodes."""
+        """Each leaf's source word, or with `syntax` its substitute; PAD for inner nodes."""
         words = [source.syntax if syntax else source.words for source in self.sources]
         return np.array([words[row][at] if end == at + 1 else PAD for row, at, end in self.place])
 

@@ -1,10 +1,4 @@
-"""Decoding: sample derivations, drop repeated yields, and rescore the rest by the inside pass.
-
-How well each sample agrees with all of them, after DeNero, Chiang and Knight (2009).
-
-Where many outputs are about equally likely, the likeliest is often short or odd, while the parts
-that most samples share are right.
-"""
+"""Decoding: sample derivations, drop repeated yields, and rank by probability or consensus."""
 
 import math
 from collections import Counter
@@ -20,6 +14,7 @@ from syntax_models.validation import GenerationSeed
 
 # Bounds the memory of rescoring, whatever the number of samples.
 QUERIES_AT_ONCE = 2000
+ORDERS = 4  # The longest n-gram in consensus BLEU.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,22 +63,23 @@ def _scored(
     return [[(target, next(scores, -math.inf)) for target in targets] for targets in distinct]
 
 
-ORDERS = 4
-
-
 def agreement(samples: Sequence[Words]) -> dict[Words, float]:
-    """Each distinct sample's smoothed BLEU, from its mean matches with the samples."""
+    """Each distinct sample's smoothed BLEU, from its mean matches with the samples.
+
+    After DeNero, Chiang and Knight (2009). Where many outputs are about equally likely, the
+    likeliest is often short or odd, while the parts that most samples share are right.
+    """
     repeats = Counter(samples)
     grams = {words: _numbered_grams(words) for words in repeats}
-    holders: Counter[tuple[Words, int]] = Counter()
+    samples_with: Counter[tuple[Words, int]] = Counter()
     for words, count in repeats.items():
-        holders.update(dict.fromkeys(grams[words], count))
+        samples_with.update(dict.fromkeys(grams[words], count))
     mean_length = sum(map(len, samples)) / max(1, len(samples))
 
     def bleu(words: Words) -> float:
         matches = [0.0] * ORDERS
         for gram in grams[words]:
-            matches[len(gram[0]) - 1] += holders[gram] / len(samples)
+            matches[len(gram[0]) - 1] += samples_with[gram] / len(samples)
         precision = math.prod(
             (hits + 1) / (max(0, len(words) - order) + 1) for order, hits in enumerate(matches)
         )

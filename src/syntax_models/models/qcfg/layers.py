@@ -1,7 +1,7 @@
 """The networks and products behind the QCFG's scores, where most of a step's time goes.
 
-The nodes of baseline trees come last and need no gradient, so the backward passes here leave out
-the rows after the last that has one.
+The nodes that only REINFORCE's baseline trees use come last and get no gradient, so the backward
+passes here skip the trailing rows whose gradient is zero.
 """
 
 from typing import Any
@@ -62,8 +62,9 @@ def _pair_up(parts: Float[Tensor, "parts size"], sizes: list[int]) -> Float[Tens
     return torch.cat(sums) if len(sums) > 1 else sums[0]
 
 
-def _share_out(grad: Float[Tensor, "rows size"], sizes: list[int]) -> Float[Tensor, "parts size"]:
-    """The gradient of `_pair_up`."""
+def _pair_up_gradient(
+    grad: Float[Tensor, "rows size"], sizes: list[int]
+) -> Float[Tensor, "parts size"]:
     if not sizes:
         return grad
     shapes = list(zip(sizes[::2], sizes[1::2], strict=True))
@@ -74,6 +75,7 @@ def _share_out(grad: Float[Tensor, "rows size"], sizes: list[int]) -> Float[Tens
 
 
 def _live_rows(grad: Tensor) -> int:
+    """The rows up to the last that is not all zero."""
     live = grad.flatten(1).abs().sum(1).nonzero()
     return int(live[-1]) + 1 if len(live) else 0
 
@@ -116,7 +118,9 @@ class _Blocks(torch.autograd.Function):
             torch.sum(inner_grad, 0, out=bias_grads[inner])
             if not inner:
                 inner_grad = nn.functional.pad(inner_grad, (0, 0, 0, len(hidden) - rows))
-                inner_grad, grad = (_share_out(g, ctx.sizes) for g in (inner_grad, value_grads))
+                inner_grad, grad = (
+                    _pair_up_gradient(g, ctx.sizes) for g in (inner_grad, value_grads)
+                )
             torch.mm(values[: len(grad)].T, inner_grad, out=weight_grads[inner])
             grad.addmm_(inner_grad, weights[inner].T)
         return grad, weight_grads, bias_grads, None

@@ -58,6 +58,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
         compositional = config.rule_constraint == "compositional"
         self.rules: nn.Module = CompositionalRules(config) if compositional else Rules(config)
         self.lexicon = LexiconPrior(config) if config.lexicon_prior else None
+        # Checkpoints store it under this name.
         self.loans = BorrowedSyntax(config) if config.borrow_syntax else None
         self.post_init()
 
@@ -87,13 +88,14 @@ class QCFGForConditionalGeneration(SyntaxModel):
         sources = self._read(input_ids, attention_mask, copy_ids, marks, split_depths)
         targets = read_targets(self.config, labels)
         if self.training:
-            scores, rest = self._sampled_scores(sources, targets)
+            scores, other_terms = self._sampled_scores(sources, targets)
             if isinstance(self.encoder, NearestWords):
-                rest = rest - self.config.syntax_penalty * self.encoder.size(sources)
+                penalty = self.config.syntax_penalty * self.encoder.size(sources)
+                other_terms = other_terms - penalty
         else:
             trees = {row: [tree] for row, tree in self._best_trees(sources).items()}
-            scores, rest = self._scores(sources, targets, trees)[:, 0], 0.0
-        total = scores.masked_fill(scores.isneginf(), 0.0).sum() + rest
+            scores, other_terms = self._scores(sources, targets, trees)[:, 0], 0.0
+        total = scores.masked_fill(scores.isneginf(), 0.0).sum() + other_terms
         return LikelihoodOutput(loss=-total / max(1, len(sources)), log_likelihood=scores.detach())
 
     @torch.no_grad()

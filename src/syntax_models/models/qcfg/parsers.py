@@ -1,6 +1,6 @@
 """The two source parsers, and the objective that trains them.
 
-The training objective, E_{s ~ p(s|x)} log p(y|s) + log p(x).
+    objective = E_{s ~ p(s|x)} log p(y|s) + log p(x)
 
 The grammar's gradient is exact for each sampled tree. The parser's is REINFORCE, on the
 probability of the tree's brackets, which is summed over labels and so less noisy.
@@ -21,8 +21,18 @@ from syntax_models.charts.source.splits import Splits
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.layers import ResidualMLP
 
+# The precedence parser looks its scores up in a table, so scaling them raises their learning rate.
+GAIN = 5.0
+# Learning faster at a span's ends favours the parse in which the outermost operator applies last.
+EDGE_GAIN = 2.0
+# A tree that cannot derive the target has no finite reward. It gets this many nats less than the
+# worst tree that can.
+FAILURE_PENALTY = 5.0
+
 
 class SourceParser(nn.Module):
+    """The paper's neural PCFG."""
+
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
         size, nonterminals = config.parser_hidden_size, config.parser_nonterminals
@@ -47,17 +57,11 @@ class SourceParser(nn.Module):
         )
 
 
-# These numbers are scores, with no network after them to amplify a step.
-GAIN = 5.0
-# Learning faster at a span's ends favours the reading in which the outermost operator applies last.
-EDGE_GAIN = 2.0
-
-
 class PrecedenceParser(nn.Module):
-    """A gap's scores are sums of numbers that belong to the words on its two sides.
+    """Learns how tightly each word binds, as an operator-precedence table does.
 
-    It has no model of the sources, so it cannot learn which combinations the training data
-    happens to lack.
+    A gap's scores are sums of numbers that belong to the words on its two sides. It does not model
+    p(x), so it cannot learn to avoid the combinations that the training data happens to lack.
     """
 
     def __init__(self, config: QCFGConfig) -> None:
@@ -81,11 +85,6 @@ class PrecedenceParser(nn.Module):
         ]
         lengths = np.array([len(sentence) for sentence in sentences])
         return Splits(nn.functional.pad(torch.stack(gaps, 1), (1, 0)), lengths)
-
-
-# A tree that cannot derive the target has no finite reward. It gets this much less than the
-# worst tree that can.
-FAILURE_PENALTY = 5.0
 
 
 def mean_reward(rewards: Float[Tensor, "batch trees"]) -> Float[Tensor, " batch"]:

@@ -1,4 +1,4 @@
-"""What training data says of single words before any step: their translations and their syntax."""
+"""Two priors over single words, counted from the training data before the first step."""
 
 import math
 from collections import Counter, defaultdict
@@ -14,12 +14,17 @@ from syntax_models.models.common.tokenization.vocabulary import PAD, UNK
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Source
 
-COST = 12.0  # In nats.
-MIN_PAIRS = 5  # Fewer could coincide by chance.
+COST = 12.0  # The penalty for emitting another word's translation, in nats.
+MIN_PAIRS = 5  # In fewer pairs, two words could co-occur by chance.
 
 
 class LexiconPrior(nn.Module):
-    """Words that occur in exactly the same pairs share a group number; the rest have 0."""
+    """Penalises a source word for emitting another's translation (Akyürek and Andreas, 2021).
+
+    Source and target words that occur in exactly the same pairs are taken for translations, and
+    share a group number; the rest have 0. Without the prior, an operator that is only ever seen
+    with one argument learns to emit that argument's translation itself.
+    """
 
     source_groups: Tensor
     target_groups: Tensor
@@ -35,47 +40,50 @@ class LexiconPrior(nn.Module):
 
     def observe(self, examples: Sequence[Mapping[str, Any]]) -> None:
         pairs = dict.fromkeys((tuple(e["input_ids"]), tuple(e["labels"])) for e in examples)
-        sources, targets = (_words_by_places([pair[side] for pair in pairs]) for side in (0, 1))
+        sources, targets = (
+            _words_by_occurrences([pair[side] for pair in pairs]) for side in (0, 1)
+        )
         self.source_groups.zero_()
         self.target_groups.zero_()
-        for group, (places, words) in enumerate(targets.items(), 1):
-            if len(places) >= MIN_PAIRS and places in sources:
-                self.source_groups[sources[places]] = group
-                self.target_groups[[word for word in words if word < len(self.target_groups)]] = (
-                    group
-                )
+        for group, (rows, words) in enumerate(targets.items(), 1):
+            if len(rows) >= MIN_PAIRS and rows in sources:
+                known = [word for word in words if word < len(self.target_groups)]
+                self.source_groups[sources[rows]] = self.target_groups[known] = group
 
     def forward(
         self, emissions: Float[Tensor, "rows emitters vocabulary"], words: Int[Tensor, " rows"]
     ) -> Float[Tensor, "rows emitters vocabulary"]:
-        """What is paid goes to the unknown word, so the grammar cannot win it back."""
-        pays = (self.target_groups != 0) & (self.target_groups != self.source_groups[words, None])
-        paid = (emissions.exp() * pays[:, None]).sum(2, keepdim=True) * -math.expm1(-COST)
+        """The penalised mass moves to `<unk>`, so that renormalising cannot undo the penalty."""
+        groups = self.target_groups
+        penalised = ((groups != 0) & (groups != self.source_groups[words, None]))[:, None]
+        removed = (emissions.exp() * penalised).sum(2, keepdim=True) * -math.expm1(-COST)
         tiny = torch.finfo(emissions.dtype).tiny
-        unknown = emissions[:, :, UNK, None].logaddexp(paid.clamp(min=tiny).log())
+        unknown = emissions[:, :, UNK, None].logaddexp(removed.clamp(min=tiny).log())
         index = torch.tensor([UNK], device=emissions.device)
-        return (emissions - COST * pays[:, None]).index_copy(2, index, unknown)
+        return (emissions - COST * penalised).index_copy(2, index, unknown)
 
 
-def _words_by_places(texts: list[tuple[int, ...]]) -> dict[tuple[int, ...], list[int]]:
-    places = defaultdict(list)
-    for place, text in enumerate(texts):
+def _words_by_occurrences(texts: list[tuple[int, ...]]) -> dict[tuple[int, ...], list[int]]:
+    """The words that occur in exactly the same texts, keyed by those texts' indices."""
+    rows = defaultdict(list)
+    for row, text in enumerate(texts):
         for word in set(text) - {UNK}:
-            places[word].append(place)
+            rows[word].append(row)
     words = defaultdict(list)
-    for word, own in places.items():
+    for word, own in rows.items():
         words[tuple(own)].append(word)
     return words
 
 
 class BorrowedSyntax(nn.Module):
-    """Such a word keeps its own translation, and is otherwise taken for another word: the
-    commonest of those that occur both alone and among others.
+    """Gives a word that training shows only alone the syntax of a substitute.
 
-    A mean of several words would not do, since each may use the grammar's states in its own way.
+    The word keeps its own translation. Its substitute is the commonest of the words that occur
+    both alone and among others. A mean of several words would not do, since each may use the
+    grammar's states in its own way.
     """
 
-    lenders: Tensor
+    lenders: Tensor  # Each word's substitute, or PAD. Checkpoints store it under this name.
 
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
@@ -86,13 +94,13 @@ class BorrowedSyntax(nn.Module):
         alone = sorted({words[0] for words in sources if len(words) == 1})
         counts = Counter(word for words in sources if len(words) > 1 for word in words)
         self.lenders.fill_(PAD)
-        if lenders := [word for word in alone if counts[word]]:
-            borrowers = [word for word in alone if not counts[word]]
-            self.lenders[borrowers] = max(lenders, key=counts.__getitem__)
+        if candidates := [word for word in alone if counts[word]]:
+            only_alone = [word for word in alone if not counts[word]]
+            self.lenders[only_alone] = max(candidates, key=counts.__getitem__)
 
     def forward(self, sources: list[Source]) -> list[Source]:
-        lenders = self.lenders.tolist()
+        substitutes = self.lenders.tolist()
         return [
-            replace(source, loans=tuple(lenders[word] or word for word in source.words))
+            replace(source, loans=tuple(substitutes[word] or word for word in source.words))
             for source in sources
         ]

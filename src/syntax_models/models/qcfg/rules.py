@@ -6,6 +6,7 @@ the edges that the constraint allows.
 """
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,10 @@ from syntax_models.models.qcfg.target_grammar import TargetGrammar, word_log_pro
 # A path is a binary numeral: a 1, then 0 for each step left and 1 for each step right.
 ITSELF, LEFT, RIGHT = 0b1, 0b10, 0b11
 PATHS = 1 << 5  # Only the first four steps are told apart.
+ROLES = 2  # A left and a right child.
+
+# The symbols of one kind: each is the sum of a node's vector and a state's.
+Symbols = tuple[Float[Tensor, "nodes size"], Float[Tensor, "states size"]]
 
 
 @dataclass(frozen=True)
@@ -79,19 +84,15 @@ def _descendants(forest: Forest) -> list[list[tuple[int, int]]]:
     for node, children in enumerate(forest.children):
         reach.append([(node, ITSELF)])
         for step, child in enumerate(children or ()):
-            reach[node] += [(below, _PREFIXED[step][path]) for below, path in reach[child]]
+            reach[node] += [(below, _prefixed(step, path)) for below, path in reach[child]]
     return reach
 
 
+@cache
 def _prefixed(step: int, path: int) -> int:
+    """The path that takes `step` first."""
     longer = path + ((1 + step) << (path.bit_length() - 1))
     return longer if longer < PATHS else longer >> 1
-
-
-_PREFIXED = [{path: _prefixed(step, path) for path in range(1, PATHS)} for step in (0, 1)]
-
-
-ROLES = 2  # A left and a right child.
 
 
 def _rows(table: Tensor, index: Int[np.ndarray, " rows"]) -> Tensor:
@@ -106,10 +107,6 @@ def _spread(scores: Tensor, present: Bool[np.ndarray, " rows"]) -> Tensor:
     return scores.new_full((len(present), *scores.shape[1:]), -torch.inf).index_copy(
         0, index, scores
     )
-
-
-# The symbols of one kind: each is the sum of a node's vector and a state's.
-Symbols = tuple[Float[Tensor, "nodes size"], Float[Tensor, "states size"]]
 
 
 class Rules(nn.Module):

@@ -1,4 +1,4 @@
-"""The grammar of a forest, ready to score, align and sample targets."""
+"""The grammar of a forest, which scores, aligns and samples targets, and its derivations."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ class TargetGrammar:
 
     def score(self, queries: list[Query]) -> Float[Tensor, " roots"]:
         """log p(target | tree), summed over derivations, for each root of each query."""
-        # Rounding can lift a certain target just above probability 1.
+        # Rounding can put a certain target just above probability 1.
         return chart.inside(self.grammar, *self.charts(queries)).clamp(max=0.0)
 
     def best_derivations(self, queries: list[Query]) -> list[list[chart.Step] | None]:
