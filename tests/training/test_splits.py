@@ -3,10 +3,11 @@ from datasets import Dataset, DatasetDict
 
 from syntax_models.data.pairs import Pair
 from syntax_models.errors import InputError
-from syntax_models.training.recipe import builder
+from syntax_models.training.recipe import Recipe, builder
 from syntax_models.training.recipe.builder import Draft, gather_settings
 from syntax_models.training.splits import hold_out
 from syntax_models.training.tasks import Choice
+from syntax_models.training.tasks.pairs import PairTokenizerSettings
 from tests.training.toy import PAIRS, TOY_TASK, write_pairs
 
 
@@ -18,7 +19,7 @@ def splits_of(recipe, datasets=None, **data):
 def test_holding_out_leaks_no_source_and_loses_no_word(seed):
     texts = [*PAIRS, *PAIRS, ("A b", "A B"), *[("jump", "JUMP")] * 3, ("a a a", "RARE")]
     pairs = [Pair(*text) for text in texts]
-    train, held = hold_out(TOY_TASK, pairs, 40, seed)
+    train, held = hold_out(TOY_TASK, pairs, 40, seed, Recipe(tokenizer=PairTokenizerSettings()))
     assert 39 <= len(held) <= 40
     assert sorted(map(repr, train + held)) == sorted(map(repr, pairs))
     assert not {pair.source.lower() for pair in train} & {pair.source.lower() for pair in held}

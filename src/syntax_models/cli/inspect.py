@@ -14,6 +14,7 @@ from syntax_models.data.pairs import read_pair_file
 from syntax_models.data.summary import summarize, summarize_treebank
 from syntax_models.data.tables.delimited import SEPARATOR_NAMES
 from syntax_models.data.treebanks import Treebank, is_treebank
+from syntax_models.data.units import PairUnits
 from syntax_models.errors import InputError
 from syntax_models.training.recipe.files import Setting
 
@@ -33,7 +34,7 @@ def inspect(
         summary = summarize_treebank(Treebank(file, encoding=encoding))
         print(to_json(summary) if as_json else _describe_treebank(summary))
         return
-    summary = summarize(read_pair_file(file, source_column, target_column, target_file, encoding))
+    read = read_pair_file(file, source_column, target_column, target_file, encoding)
     settings = given_settings(
         assignments,
         train_file=str(file),
@@ -42,7 +43,7 @@ def inspect(
         source_column=source_column,
         target_column=target_column,
     )
-    summary["run"] = {"recipe": recipe, **_plan(recipe, settings)}
+    summary = summarize(read, PairUnits()) | {"run": {"recipe": recipe, **_plan(recipe, settings)}}
     print(to_json(summary) if as_json else _describe(summary))
 
 

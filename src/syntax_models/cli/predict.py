@@ -58,7 +58,7 @@ def predict(
         for batch in rows.batches(batch_size):
             sources = list(map(read, batch))
             for row, source in zip(batch, sources, strict=True):
-                check_length(network, source, "source", row.origin)
+                check_length(network, tokenizer, source, "source", row.origin)
                 unknown.add(source)
             results = generate_batch(network, tokenizer, sources, **generation)
             for row, source, found in zip(batch, sources, results, strict=True):

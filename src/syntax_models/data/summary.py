@@ -6,18 +6,19 @@ from typing import Any
 
 from syntax_models.data.pairs import PairFile
 from syntax_models.data.treebanks import Treebank
+from syntax_models.data.units import PairUnits
 from syntax_models.trees.linear import CLOSE, format_symbols, template_symbols, tree_symbols
 
 PREVIEW_EXAMPLES = 5
 TOP_TEMPLATES = 10
 
 
-def summarize(read: PairFile) -> dict[str, Any]:
+def summarize(read: PairFile, units: PairUnits) -> dict[str, Any]:
     """The result of `syntax-models inspect --json`."""
     pairs, table, targets = read.pairs, read.table, read.target_table
     sides = {
-        "source": [pair.source.split() for pair in pairs],
-        "target": [pair.target.split() for pair in pairs],
+        "source": [units.source.split(pair.source) for pair in pairs],
+        "target": [units.target.split(pair.target) for pair in pairs],
     }
     distinct = {(pair.source, pair.target) for pair in pairs}
     targets_of_source = Counter(source for source, _ in distinct)

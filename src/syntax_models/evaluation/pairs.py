@@ -9,6 +9,7 @@ from typing import Any
 
 from syntax_models.data.pairs import Pair
 from syntax_models.data.sources import source_key
+from syntax_models.data.units import Units
 from syntax_models.errors import InputError
 from syntax_models.evaluation import Progress
 from syntax_models.metrics import bleu, bootstrap_intervals, cider, exact_match, meteor, rouge_l
@@ -16,11 +17,10 @@ from syntax_models.pipelines.batches import (
     DEFAULT_BATCH_SIZE,
     best_text,
     check_length,
-    count_words,
     generate_batch,
     map_by_length,
-    pair_length,
     score_batch,
+    target_length,
 )
 
 Metrics = dict[str, float]
@@ -39,6 +39,8 @@ class PairResults:
     multi_reference: bool = False
     sources: list[str] = field(default_factory=list)
     """Each bare sentence as the tokenizer normalises it, with no brackets or emphasis marker."""
+    units: Units = field(default_factory=Units)
+    """The targets' words."""
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -62,7 +64,7 @@ class PairResults:
 
     def by_length(self) -> dict[str, Metrics]:
         """The metrics for targets of 1-5 words, 6-10, 11-20, 21-30 and so on."""
-        groups = self._group(lambda pair: _length_band(count_words(pair.target)))
+        groups = self._group(lambda pair: _length_band(self.units.count(pair.target)))
         return {f"{low}-{high}": metrics for (low, high), metrics in groups.items()}
 
     def by_column(self, column: str) -> dict[str, Metrics]:
@@ -95,7 +97,7 @@ class PairResults:
         derivable = [row for row in rows if self.log_likelihoods[row] != -math.inf]
         metrics["perplexity"] = _perplexity(
             math.fsum(self.log_likelihoods[row] for row in derivable),
-            sum(count_words(self.pairs[row].target) for row in derivable),
+            sum(self.units.count(self.pairs[row].target) for row in derivable),
         )
         metrics["underivable"] = len(rows) - len(derivable)
         return metrics
@@ -119,7 +121,7 @@ def evaluate_pairs(
     left in the mode it came in.
     """
     pairs = tokenizer.read_pairs(pairs)
-    check_pairs(model, pairs)
+    check_pairs(model, tokenizer, pairs)
     texts = [(pair.source, pair.target) for pair in pairs]
     distinct = {source_key(source): source for source, _ in texts} if generate else {}
     sources = list(distinct.values())
@@ -142,24 +144,32 @@ def evaluate_pairs(
     was_training = model.training
     model.eval()
     try:
-        outputs = map_by_length(predict, sources, count_words, batch_size)
-        log_likelihoods = map_by_length(score, texts, pair_length, batch_size)
+        outputs = map_by_length(predict, sources, tokenizer.units.source.count, batch_size)
+        log_likelihoods = map_by_length(score, texts, target_length(tokenizer), batch_size)
     finally:
         model.train(was_training)
     predicted = dict(zip(distinct, outputs, strict=True))
     predictions = [predicted[source_key(source)] for source, _ in texts] if generate else []
     references = _references(tokenizer, pairs, multi_reference)
-    bare = [" ".join(tokenizer.words(source)) for source, _ in texts]
-    return PairResults(pairs, log_likelihoods, predictions, references, multi_reference, bare)
+    bare = [tokenizer.join(tokenizer.words(source)) for source, _ in texts]
+    return PairResults(
+        pairs,
+        log_likelihoods,
+        predictions,
+        references,
+        multi_reference,
+        bare,
+        tokenizer.units.target,
+    )
 
 
-def check_pairs(model: Any, pairs: Sequence[Pair]) -> None:
+def check_pairs(model: Any, tokenizer: Any, pairs: Sequence[Pair]) -> None:
     """Refuse pairs that the model cannot take, naming the first."""
     if not pairs:
         raise InputError("there are no pairs to evaluate")
     for pair in pairs:
-        check_length(model, pair.source, "source", pair.origin)
-        check_length(model, pair.target, "target", pair.origin)
+        check_length(model, tokenizer, pair.source, "source", pair.origin)
+        check_length(model, tokenizer, pair.target, "target", pair.origin)
 
 
 def category(pair: Pair, column: str) -> str:
@@ -173,7 +183,7 @@ def category(pair: Pair, column: str) -> str:
 
 def _references(tokenizer: Any, pairs: Sequence[Pair], multi_reference: bool) -> list[list[str]]:
     # A lower-casing model cannot be blamed for the case of its output.
-    targets = [" ".join(tokenizer.words(pair.target)) for pair in pairs]
+    targets = [tokenizer.join(tokenizer.words(pair.target, True), True) for pair in pairs]
     if not multi_reference:
         return [[target] for target in targets]
     shared = defaultdict(list)

@@ -40,7 +40,7 @@ def count_rules(
         for rewrite in dict.fromkeys(rewrites(alignment) if alignment else ()):
             uses[rewrite] += 1
             errors[rewrite] += not is_right
-            candidate = is_right, len(pair.source.split()), str(pair.source)
+            candidate = is_right, tokenizer.units.source.count(pair.source), str(pair.source)
             shown[rewrite] = min(candidate, shown.get(rewrite, candidate))
         progress((1 + (row + 1) / len(pairs)) / 2)
 

@@ -18,7 +18,7 @@ WORDS_AT_ONCE = 2500
 
 
 def word_rows(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Row]:
-    texts = [" ".join(sentence.words) for sentence in sentences]
+    texts = [tokenizer.join(sentence.words) for sentence in sentences]
     return [{"input_ids": ids} for ids in tokenizer(texts)["input_ids"]]
 
 

@@ -6,16 +6,16 @@ returns `sequences` and `sequences_scores` from `generate`.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, Literal, TypedDict, TypeVar
+from typing import Any, TypedDict, TypeVar
 
 import torch
 from jaxtyping import Int
 from torch import Tensor
 
+from syntax_models.data.units import Side
 from syntax_models.errors import InputError
 from syntax_models.pipelines import DEFAULT_BATCH_SIZE as DEFAULT_BATCH_SIZE
 
-Side = Literal["source", "target"]
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
@@ -41,13 +41,9 @@ def map_by_length(
     return [outputs[index] for index in range(len(items))]
 
 
-def count_words(text: str) -> int:
-    return len(text.split())
-
-
-def pair_length(pair: tuple[str, str]) -> int:
-    """The target's length, which decides a pair's cost."""
-    return count_words(pair[1])
+def target_length(tokenizer: Any) -> Callable[[tuple[str, str]], int]:
+    """A pair's cost goes by its target."""
+    return lambda pair: tokenizer.units.target.count(pair[1])
 
 
 def check_batch_size(batch_size: int) -> None:
@@ -55,10 +51,10 @@ def check_batch_size(batch_size: int) -> None:
         raise InputError(f"batch_size must be at least 1, not {batch_size}")
 
 
-def check_length(model: Any, text: str, side: Side, origin: str) -> None:
+def check_length(model: Any, tokenizer: Any, text: str, side: Side, origin: str) -> None:
     """Refuse over-long text before it joins a batch, where its origin is no longer known."""
     setting = f"max_{side}_length"
-    limit, length = getattr(model.config, setting, None), count_words(text)
+    limit, length = getattr(model.config, setting, None), tokenizer.units.of(side).count(text)
     if limit is not None and length > limit:
         raise InputError(
             f"{origin}: the {side} has {length:,} words, "

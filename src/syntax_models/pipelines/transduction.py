@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import islice
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import torch
 
+from syntax_models.data.units import Side
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentences.modeling import SentenceModel
+from syntax_models.models.qcfg.target_grammar import Derivation
 from syntax_models.pipelines import batches
 from syntax_models.pipelines.base import BatchPipeline, UnknownWords, is_many
 from syntax_models.pipelines.batches import Result, encode, on_device
@@ -56,7 +58,9 @@ class TransductionPipeline(BatchPipeline):
         pairs = self._read_pairs(source, target)
         self._warn(pairs)
         score = partial(batches.score_batch, self.model, self.tokenizer)
-        scores = batches.map_by_length(score, pairs, batches.pair_length, self._size(batch_size))
+        scores = batches.map_by_length(
+            score, pairs, batches.target_length(self.tokenizer), self._size(batch_size)
+        )
         return scores[0] if isinstance(target, str) else scores
 
     def align(
@@ -86,7 +90,9 @@ class TransductionPipeline(BatchPipeline):
             pairs = self._read_pairs(source, target)
             self._warn(pairs)
         align = partial(align_batch, self.model, self.tokenizer)
-        alignments = batches.map_by_length(align, pairs, batches.pair_length, size)
+        alignments = batches.map_by_length(
+            align, pairs, batches.target_length(self.tokenizer), size
+        )
         if isinstance(source if target is None else target, str | Mapping):
             return _require(alignments[0], *pairs[0], generated=target is None)
         return alignments
@@ -108,10 +114,11 @@ class TransductionPipeline(BatchPipeline):
         self, sources: list[str], batch_size: int, generation: dict[str, Any]
     ) -> list[list[Result]]:
         settings = {**self._forward_params, **generation}
+        tokenizer: Any = self.tokenizer
         return batches.map_by_length(
             lambda batch: self.run_single(batch, {}, settings, {}),
             sources,
-            batches.count_words,
+            tokenizer.units.source.count,
             batch_size,
         )
 
@@ -124,7 +131,7 @@ class TransductionPipeline(BatchPipeline):
             yield from self._generate(sources, batch_size, generation)
             done += len(sources)
 
-    def _read(self, texts: Any, side: batches.Side, offset: int = 0) -> list[str]:
+    def _read(self, texts: Any, side: Side, offset: int = 0) -> list[str]:
         items = list(texts) if is_many(texts) else [texts]
         tokenizer: Any = self.tokenizer
         for place, text in enumerate(items):
@@ -133,7 +140,7 @@ class TransductionPipeline(BatchPipeline):
                 items[place] = tokenizer.read_source(text, origin)
             elif not isinstance(text, str):
                 raise InputError(f"{origin}: a target is a string, not {type(text).__name__}")
-            batches.check_length(self.model, items[place], side, origin)
+            batches.check_length(self.model, tokenizer, items[place], side, origin)
         return items
 
     def _read_pairs(self, source: Texts, target: Texts) -> list[tuple[str, str]]:
@@ -163,10 +170,6 @@ def _require(
     raise InputError(f"the grammar cannot derive {target!r} from {source!r}")
 
 
-if TYPE_CHECKING:
-    from syntax_models.models.qcfg.target_grammar import Derivation
-
-
 @torch.no_grad()
 def align_batch(
     model: Any, tokenizer: Any, pairs: Sequence[tuple[str, str]]
@@ -175,13 +178,14 @@ def align_batch(
     sources, targets = zip(*pairs, strict=True)
     derivations = model.align(**on_device(model, encode(tokenizer, sources, targets)))
     return [
-        None if derivation is None else to_alignment(derivation, source.split(), target.split())
+        derivation
+        and to_alignment(derivation, tokenizer.split(source), tokenizer.split(target, True))
         for derivation, (source, target) in zip(derivations, pairs, strict=True)
     ]
 
 
 def to_alignment(
-    derivation: "Derivation", source_words: Sequence[str], target_words: Sequence[str]
+    derivation: Derivation, source_words: Sequence[str], target_words: Sequence[str]
 ) -> Alignment:
     """Source nodes are labelled by their index in pre-order, target nodes by kind and state."""
     spans = sorted(derivation.source, key=lambda span: (span[0], -span[1]))

@@ -8,7 +8,7 @@ import torch
 
 from syntax_models.data.pairs import Pair
 from syntax_models.models.qcfg.generation_qcfg import QUERIES_AT_ONCE
-from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE, count_words
+from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.builder import Draft
 from syntax_models.training.recipe.files import Settings
@@ -46,7 +46,10 @@ def plan_run(given: Settings) -> dict[str, Any]:
 
 def estimate_memory_mb(config: Any, parameters: int, recipe: Recipe, pairs: Sequence[Pair]) -> int:
     """Peak resident memory: the libraries, the data, the weights and the largest batch."""
-    lengths = np.array([[count_words(pair.source), count_words(pair.target)] for pair in pairs])
+    source_units, target_units = recipe.tokenizer.units
+    lengths = np.array(
+        [[source_units.count(p.source), target_units.count(p.target)] for p in pairs]
+    )
     longest = lengths[np.argsort(lengths.sum(1))[-recipe.batch_size :]]
     source, target = longest.mean(0)
     if hasattr(config, "nonterminals"):

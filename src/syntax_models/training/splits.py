@@ -78,7 +78,7 @@ def divide_splits(task: Task, recipe: Recipe, splits: Splits) -> None:
     data, train = recipe.data, splits.examples["train"]
     if not splits.examples["validation"]:
         size = min(int(data.validation_share * len(train)), data.max_validation_examples)
-        train, held_out = hold_out(task, train, size, data.seed)
+        train, held_out = hold_out(task, train, size, data.seed, recipe)
         splits.examples["validation"] = held_out
         if held_out:
             splits.origins["validation"] = "held_out"
@@ -95,21 +95,21 @@ def divide_splits(task: Task, recipe: Recipe, splits: Splits) -> None:
 
 
 def hold_out(
-    task: Task, examples: Sequence[Any], size: int, seed: int
+    task: Task, examples: Sequence[Any], size: int, seed: int, recipe: Recipe
 ) -> tuple[list[Any], list[Any]]:
     """Split off at most `size` examples, in whole groups, leaving every word in the rest."""
     by_key = defaultdict(list)
     remaining: Counter = Counter()
     for index, example in enumerate(examples):
         by_key[task.group(example)].append(index)
-        remaining.update(task.words(example))
+        remaining.update(task.words(example, recipe))
     groups = list(by_key.values())
     held: set[int] = set()
     for position in np.random.default_rng(seed).permutation(len(groups)):
         group = groups[position]
         if len(held) + len(group) > size:
             continue
-        taken = Counter(word for index in group for word in task.words(examples[index]))
+        taken = Counter(word for index in group for word in task.words(examples[index], recipe))
         if all(remaining[word] > count for word, count in taken.items()):
             remaining.subtract(taken)
             held.update(group)

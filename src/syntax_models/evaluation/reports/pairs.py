@@ -11,12 +11,12 @@ from syntax_models.data.named import DATASETS, load_split
 from syntax_models.data.pairs import Pair, PairFile, read_pair_file
 from syntax_models.data.tables import Row
 from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output
+from syntax_models.data.units import PairUnits
 from syntax_models.errors import InputError
 from syntax_models.evaluation import Progress, Report, Request
 from syntax_models.evaluation.pairs import PairResults, category, check_pairs, evaluate_pairs
 from syntax_models.metrics import check_installed
 from syntax_models.pipelines.base import UnknownWords
-from syntax_models.pipelines.batches import count_words
 
 _FLAGS = (
     *("source_column", "target_column", "target_file", "emphasis_column", "tree_column"),
@@ -96,9 +96,9 @@ def on_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -
     given = tokenizer.read_pairs(
         data.pairs, emphasis_column=request.emphasis_column, tree_column=request.tree_column
     )
-    kept = _within(given, request.max_words)
+    kept = _within(given, tokenizer.units, request.max_words)
     pairs = [given[row] for row in kept]
-    check_pairs(model, pairs)
+    check_pairs(model, tokenizer, pairs)
     unknown = UnknownWords(tokenizer)
     for pair in pairs:
         unknown.add(pair.source, pair.target)
@@ -131,9 +131,9 @@ def on_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -
     return report
 
 
-def _within(pairs: list[Pair], limit: int | None) -> list[int]:
+def _within(pairs: list[Pair], units: PairUnits, limit: int | None) -> list[int]:
     """The places of the pairs that have at most `limit` words a side."""
-    longer = [max(count_words(pair.source), count_words(pair.target)) for pair in pairs]
+    longer = [max(units.source.count(p.source), units.target.count(p.target)) for p in pairs]
     kept = [row for row, words in enumerate(longer) if limit is None or words <= limit]
     if not kept:
         raise InputError(f"every pair has a side of over {limit} words (--max-words)")

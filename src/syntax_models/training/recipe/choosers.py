@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from syntax_models.data.pairs import Pair
-from syntax_models.pipelines.batches import count_words
+from syntax_models.data.units import SIDES, Side
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.tasks import Choice, Chooser
 
@@ -47,7 +47,7 @@ def choose_patience(train: Sequence[Any], validation: Sequence[Any], _: Recipe) 
 
 
 def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
-    sides = [_counts([*train, *validation], side, recipe) for side in ("source", "target")]
+    sides = [_counts([*train, *validation], side, recipe) for side in SIDES]
     size, new = max(map(len, sides)), max(map(_share_seen_once, sides))
     facts = f"up to {size:,} distinct words a side, and {new:.1%} of the text in words seen once"
     overlap = _copying_pays([*train, *validation], recipe)
@@ -80,14 +80,14 @@ def choose_word_learning(train: Sequence[Pair], _: Sequence[Pair], recipe: Recip
 
 
 def choose_joint(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
-    source, target = (_counts(train, side, recipe).keys() for side in ("source", "target"))
+    source, target = (_counts(train, side, recipe).keys() for side in SIDES)
     share = len(source & target) / len(source | target)
     return Choice(share >= 0.5, f"the two sides share {share:.0%} of their distinct words")
 
 
 def choose_min_count(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
     """Rare words become the unknown word, so that the model learns what to do with one."""
-    sides = [_counts(train, side, recipe) for side in ("source", "target")]
+    sides = [_counts(train, side, recipe) for side in SIDES]
     rare = max(map(_share_seen_once, sides))
     facts = f"{rare:.1%} of the text is in words seen once"
     if max(map(len, sides)) <= CLOSED_VOCABULARY and rare <= CLOSED_NEW_WORDS:
@@ -104,10 +104,10 @@ def choose_min_count(train: Sequence[Pair], validation: Sequence[Pair], recipe: 
 
 
 def choose_limit(
-    side: str, train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe
+    side: Side, train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe
 ) -> Choice:
     """Never below the model's default, which the data has already been checked against."""
-    longest = max(count_words(getattr(pair, side)) for pair in (*train, *validation))
+    longest = max(len(_words(pair, side, recipe)) for pair in (*train, *validation))
     default = recipe.model[f"max_{side}_length"]
     if default >= 2 * longest:
         return Choice(default, f"the default; the longest {side} has {longest} words")
@@ -115,7 +115,7 @@ def choose_limit(
 
 
 def choose_max_length(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
-    longest = max(count_words(pair.target) for pair in (*train, *validation))
+    longest = max(len(_words(pair, "target", recipe)) for pair in (*train, *validation))
     limit = recipe.model.get("max_target_length")
     if limit is not None and limit < 2 * longest:
         return Choice(limit, "the most that model.max_target_length allows")
@@ -126,22 +126,25 @@ def _copying_pays(pairs: Sequence[Pair], recipe: Recipe) -> Choice:
     # By distinct word, since a few marks and numbers make up much of any two languages' text.
     balance: Counter[str] = Counter()
     for pair in pairs:
-        source = set(_words(pair.source, recipe))
-        for word in set(_words(pair.target, recipe)):
+        source = set(_words(pair, "source", recipe))
+        for word in set(_words(pair, "target", recipe)):
             balance[word] += 1 if word in source else -1
     share = sum(lead > 0 for lead in balance.values()) / len(balance)
     reason = f"{share:.0%} of the distinct target words are usually in their own source"
     return Choice(share >= COPIED_WORDS, reason)
 
 
-def _words(text: str, recipe: Recipe) -> list[str]:
-    return (text.lower() if recipe.tokenizer.lowercase else text).split()
+def _words(pair: Pair, side: Side, recipe: Recipe) -> list[str]:
+    text = getattr(pair, side)
+    return recipe.tokenizer.units.of(side).split(
+        text.lower() if recipe.tokenizer.lowercase else text
+    )
 
 
-def _counts(pairs: Sequence[Pair], side: str, recipe: Recipe) -> Counter[str]:
+def _counts(pairs: Sequence[Pair], side: Side, recipe: Recipe) -> Counter[str]:
     """Word counts over distinct pairs: repeating a pair makes no word less rare in new text."""
-    distinct = {(pair.source, pair.target): getattr(pair, side) for pair in pairs}
-    return Counter(word for text in distinct.values() for word in _words(text, recipe))
+    distinct = {(pair.source, pair.target): pair for pair in pairs}
+    return Counter(word for pair in distinct.values() for word in _words(pair, side, recipe))
 
 
 def _share_seen_once(counts: Counter[str]) -> float:

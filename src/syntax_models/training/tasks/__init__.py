@@ -126,7 +126,7 @@ class Task(ABC, Generic[Example]):
         """Examples of one group are held out together or not at all."""
 
     @abstractmethod
-    def words(self, example: Example) -> set[Hashable]:
+    def words(self, example: Example, recipe: Recipe) -> set[Hashable]:
         """What an example teaches. Holding out never removes the last of any of these."""
 
     @abstractmethod

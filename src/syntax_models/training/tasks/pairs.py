@@ -12,17 +12,16 @@ from syntax_models.data.named import DATASETS, SPLITS, load_split
 from syntax_models.data.pairs import Pair, read_pairs
 from syntax_models.data.sources import SourceFormat, source_key
 from syntax_models.data.text import clean_text
+from syntax_models.data.units import SIDES, PairUnits
 from syntax_models.errors import InputError
 from syntax_models.evaluation.pairs import evaluate_pairs
 from syntax_models.models.common.tokenization.vocabulary import PAD
-from syntax_models.pipelines.batches import count_words
 from syntax_models.training.recipe import DataSettings, Recipe
 from syntax_models.training.tasks import Encoded, Evaluation, Metrics, Task
 from syntax_models.validation import Count
 
 IGNORED_LABEL = -100
 SHOWN_OUTPUTS = 3
-SIDES = ("source", "target")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +46,11 @@ class PairTokenizerSettings(SourceFormat):
     joint: bool = False
     min_count: Count = 1
     lowercase: bool = False
+
+    @property
+    def units(self) -> PairUnits:
+        """How the tokenizer will cut each side."""
+        return PairUnits()
 
 
 class PairTask(Task[Pair]):
@@ -114,7 +118,7 @@ class PairTask(Task[Pair]):
 
         def complaint(pair: Pair) -> str | None:
             for limit, side, section in limits:
-                if (words := count_words(getattr(pair, side))) > limit:
+                if (words := recipe.tokenizer.units.of(side).count(getattr(pair, side))) > limit:
                     return (
                         f"{pair.origin}: the {side} has {words:,} words, over the limit of "
                         f"{limit:,} ({section}.max_{side}_length)"
@@ -124,10 +128,11 @@ class PairTask(Task[Pair]):
         return complaint
 
     def group(self, example: Pair) -> Hashable:
-        return " ".join(example.source.casefold().split())
+        return source_key(example.source)[0].casefold()
 
-    def words(self, example: Pair) -> set[Hashable]:
-        return {(side, word) for side in SIDES for word in getattr(example, side).split()}
+    def words(self, example: Pair, recipe: Recipe) -> set[Hashable]:
+        units = recipe.tokenizer.units
+        return {(s, word) for s in SIDES for word in units.of(s).split(getattr(example, s))}
 
     def content(self, example: Pair) -> Any:
         _, *extras = source_key(example.source)

@@ -11,6 +11,7 @@ from tokenizers import Tokenizer
 from transformers import BatchEncoding, PreTrainedTokenizer
 from transformers.utils import to_py_obj
 
+from syntax_models.data.units import PairUnits
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import (
     BOS,
@@ -20,7 +21,7 @@ from syntax_models.models.common.tokenization.vocabulary import (
     UNK,
     build_vocabulary,
     load_vocabulary,
-    split_words,
+    normalized,
     token_to_word,
     word_to_token,
 )
@@ -44,6 +45,8 @@ class WordTokenizer(PreTrainedTokenizer):
         "source_vocab_file": "source_vocab.json",
         "target_vocab_file": "target_vocab.json",
     }
+
+    units = PairUnits()
 
     def __init__(
         self,
@@ -105,20 +108,21 @@ class WordTokenizer(PreTrainedTokenizer):
 
     def split(self, text: str, target: bool = False) -> list[str]:
         """The words of a source (or target) as they are written, one for each id."""
-        return text.split()
+        return self.units[target].split(text)
 
     def join(self, words: Iterable[str], target: bool = False) -> str:
         """The source (or target) that `split` would give these words for."""
-        return " ".join(words)
+        return self.units[target].join(words)
 
-    def words(self, text: str) -> list[str]:
+    def words(self, text: str, target: bool = False) -> list[str]:
         """The words of a text as the model sees them, one for each id, unknown ones included."""
-        return split_words(text, self._source.normalizer)
+        return self.split(normalized(text, self._source.normalizer), target)
 
     def unknown_words(self, text: str, target: bool = False) -> list[str]:
         """The distinct words of a text that the source (or target) vocabulary lacks, in order."""
         vocabulary = self._target if target else self._source
-        return [word for word in dict.fromkeys(self.words(text)) if _id(vocabulary, word) == UNK]
+        words = dict.fromkeys(self.words(text, target))
+        return [word for word in words if _id(vocabulary, word) == UNK]
 
     def __call__(
         self,
@@ -159,7 +163,7 @@ class WordTokenizer(PreTrainedTokenizer):
                 columns["copy_ids"] = self._target_ids(sources, copies)
             encoded = finish(columns | extras, max_length)
         if text_target is not None:
-            targets = self._batch_of_words(text_target)
+            targets = self._batch_of_words(text_target, target=True)
             if text is not None and len(targets) != len(sources):
                 raise InputError(f"Got {len(sources)} sources but {len(targets)} targets.")
             ids = self._target_ids(targets, copies or [{}] * len(targets))
@@ -204,15 +208,15 @@ class WordTokenizer(PreTrainedTokenizer):
         return tuple(paths)
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
-        return " ".join(map(token_to_word, tokens))
+        return self.join(map(token_to_word, tokens), target=True)
 
     def _read_sources(self, texts: Any) -> tuple[list[list[str]], dict[str, list[list[int]]]]:
         """Each source's words, and any further `WORD_COLUMNS`."""
         return self._batch_of_words(texts), {}
 
-    def _batch_of_words(self, texts: Any) -> list[list[str]]:
+    def _batch_of_words(self, texts: Any, target: bool = False) -> list[list[str]]:
         one = isinstance(texts, str) or not isinstance(texts, Iterable)
-        return [self.words(text) for text in ([texts] if one else texts)]
+        return [self.words(text, target) for text in ([texts] if one else texts)]
 
     def _copy_table(self, source: list[str]) -> dict[str, int]:
         """The id that each word would have if copied. Going backwards lets the first place win."""

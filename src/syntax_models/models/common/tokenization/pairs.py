@@ -97,7 +97,7 @@ class PairTokenizer(WordTokenizer):
         if self.needs_trees or (self.uses_trees and any(s.split_depths for s in sources)):
             names.append("split_depths")
         return words, {
-            name: [list(getattr(s, name)) or [0] * len(s.split()) for s in sources]
+            name: [list(getattr(s, name)) or [0] * len(self.split(s)) for s in sources]
             for name in names
         }
 

@@ -7,6 +7,7 @@ from os import PathLike
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
+from syntax_models.data.units import Units
 from syntax_models.errors import InputError
 
 PAD = 0
@@ -29,21 +30,21 @@ def token_to_word(token: str) -> str:
     return token.removeprefix("\\") if _LOOKS_SPECIAL.fullmatch(token) else token
 
 
-def split_words(text: str, normalizer: normalizers.Normalizer) -> list[str]:
+def normalized(text: str, normalizer: normalizers.Normalizer) -> str:
     if not isinstance(text, str):
         raise InputError(f"Expected text, but got {type(text).__name__}: {text!r:.60}")
     try:
         text.encode()
     except UnicodeEncodeError:
         raise InputError(f"{text!r:.60} is not valid Unicode. Pass text as UTF-8.") from None
-    return normalizer.normalize_str(text).split()
+    return normalizer.normalize_str(text)
 
 
 def build_vocabulary(texts: Iterable[str], min_count: int, lowercase: bool) -> Tokenizer:
     """Number the words by falling count, then by spelling, so the order of texts has no effect."""
     steps = [normalizers.NFC(), normalizers.Lowercase()] if lowercase else [normalizers.NFC()]
     normalizer = normalizers.Sequence(steps)
-    counts = Counter(word for text in texts for word in split_words(text, normalizer))
+    counts = Counter(word for text in texts for word in Units().split(normalized(text, normalizer)))
     words = sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))
     ids = {token: index for index, token in SPECIAL_TOKENS.items()}
     ids.update((word_to_token(word), index) for index, word in enumerate(words, FIRST_WORD))
