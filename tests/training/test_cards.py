@@ -16,8 +16,7 @@ from syntax_models.data.named import DATASETS
 from syntax_models.models.common.hub.cards import warn_of_cautions
 from syntax_models.training.cards import UNDESCRIBED
 from syntax_models.training.recipe.builder import load_recipe
-from syntax_models.training.run import train
-from syntax_models.training.seeds import train_seeds
+from syntax_models.training.run import train, train_seeds
 from syntax_models.training.tasks.registry import TASKS
 from tests.tiny import MODEL_TYPES, tiny_recipe
 from tests.training.toy import write_pairs

@@ -9,8 +9,7 @@ import yaml
 
 from syntax_models.errors import InputError
 from syntax_models.training.recipe import files
-from syntax_models.training.run import train
-from syntax_models.training.seeds import train_seeds
+from syntax_models.training.run import train, train_seeds
 from syntax_models.training.tasks import Choice
 from syntax_models.training.tasks.registry import TASKS
 from tests.training.toy import PAIRS, TOY_TASK, ToyModel, assert_same_run, write_pairs

@@ -3,7 +3,7 @@ import yaml
 
 from syntax_models.training.run import train
 from syntax_models.training.runs import run_folders
-from syntax_models.training.runs.progress import seed_table
+from syntax_models.training.runs.results import seed_table
 from tests.training.toy import ToyModel, assert_same_run
 
 

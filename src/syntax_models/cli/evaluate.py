@@ -1,15 +1,19 @@
 """`syntax-models evaluate`: measure a model on a data file."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from syntax_models.cli import options
 from syntax_models.cli.options import generation_settings, load_model
-from syntax_models.cli.output import describe_report, progress_bar, to_json
 from syntax_models.evaluation import DEFAULT_SAMPLE_SIZE, FLUENCY_JUDGE, SIMILARITY_JUDGE, Request
+from syntax_models.output import aligned, progress_bar, to_json
 from syntax_models.pipelines import DEFAULT_BATCH_SIZE
+from syntax_models.trees.spans import visible
+
+_BESIDE = {"intervals": "95% interval", "unchanged_source": "unchanged source"}
 
 
 def evaluate(
@@ -94,4 +98,34 @@ def evaluate(
     )
     with progress_bar("Evaluating") as progress:
         report = make_report(network, tokenizer, request, progress)
-    print(to_json(report) if as_json else "\n".join(describe_report(report)))
+    print(to_json(report) if as_json else "\n".join(_describe(report)))
+
+
+def _describe(report: dict[str, Any]) -> Iterator[str]:
+    if systems := report.get("by_system"):  # A column for each system, and a row for each measure.
+        asked = f"rows asking for {report['commonest_template']}"
+        measures = {name: {s: systems[s][name] for s in systems} for name in systems["model"]}
+        report = {asked: report["commonest_template_examples"], "by_measure": measures}
+    beside = [name for name in _BESIDE if name in report]
+    groups = [name for name in report if name.startswith("by_")]
+    rows = [
+        [name, _number(value), *(_number(report[other].get(name)) for other in beside)]
+        for name, value in report.items()
+        if name not in (*beside, *groups)
+    ]
+    header = [["", "model", *(_BESIDE[name] for name in beside)]] if beside else []
+    yield from aligned(header + rows, flush_left=[0])
+    for name in groups:
+        yield ""
+        figures = list(next(iter(report[name].values()), ()))
+        rows = [
+            [visible(group), *(_number(metrics[figure]) for figure in figures)]
+            for group, metrics in report[name].items()
+        ]
+        yield from aligned([[name, *figures], *rows], flush_left=[0])
+
+
+def _number(value: float | list[float] | None) -> str:
+    if isinstance(value, list):
+        return " to ".join(map(_number, value))
+    return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.4f}"

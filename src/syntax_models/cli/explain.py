@@ -1,15 +1,14 @@
 """`align` and `rules`: the commands that give a grammar's reasons."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from syntax_models.cli import options
 from syntax_models.cli.options import generation_settings, load_model
-from syntax_models.cli.output import progress_bar, to_json
-from syntax_models.trees.spans import display_width, visible
+from syntax_models.output import aligned, progress_bar, to_json
+from syntax_models.trees.spans import visible
 
 
 def align(
@@ -78,16 +77,10 @@ def rules(
         "Mostly in wrong outputs": sorted(suspects, key=lambda row: -row["wrong"]),
     }
     for title, rows in sections.items():
+        table = [["examples", "   wrong", "rule", "as in"]]
+        for row in rows[:top]:
+            rule, example = visible(f"{row['source']} → {row['target']}"), visible(row["example"])
+            table.append([f"{row['examples']:,}", f"{row['wrong']:,}", rule, example])
         if rows:
-            print(
-                f"\n{title} ({min(top, len(rows))} of {len(rows):,})", *_table(rows[:top]), sep="\n"
-            )
-
-
-def _table(rows: list[dict[str, Any]]) -> Iterator[str]:
-    texts = [visible(f"{row['source']} → {row['target']}") for row in rows]
-    width = max(map(display_width, texts))
-    yield f"examples    wrong  {'rule':<{width}}  as in"
-    for row, text in zip(rows, texts, strict=True):
-        gap = " " * (width - display_width(text))
-        yield f"{row['examples']:>8,} {row['wrong']:>8,}  {text}{gap}  {visible(row['example'])}"
+            print(f"\n{title} ({min(top, len(rows))} of {len(rows):,})")
+            print(*aligned(table, flush_left=[2, 3]), sep="\n")

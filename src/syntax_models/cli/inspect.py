@@ -8,7 +8,6 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from syntax_models.cli import options
-from syntax_models.cli.output import to_json
 from syntax_models.cli.train import given_settings
 from syntax_models.data.pairs import read_pair_file
 from syntax_models.data.summary import summarize, summarize_treebank
@@ -16,6 +15,7 @@ from syntax_models.data.tables.delimited import SEPARATOR_NAMES
 from syntax_models.data.treebanks import Treebank, is_treebank
 from syntax_models.data.units import PairUnits
 from syntax_models.errors import InputError
+from syntax_models.output import to_json
 from syntax_models.training.recipe.files import Setting
 
 

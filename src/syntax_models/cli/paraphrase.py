@@ -6,10 +6,10 @@ from typer import Option
 
 from syntax_models.cli import options
 from syntax_models.cli.options import generation_settings, load_model
-from syntax_models.cli.output import counter
 from syntax_models.cli.rows import Rows
 from syntax_models.data.tables.columns import find_column
 from syntax_models.errors import InputError
+from syntax_models.output import counter
 from syntax_models.pipelines import DEFAULT_BATCH_SIZE
 
 

@@ -10,13 +10,13 @@ from typing import Annotated
 from typer import Option
 
 from syntax_models.cli import options
-from syntax_models.cli.output import counter
 from syntax_models.cli.rows import Rows
 from syntax_models.data.english import tokenize
 from syntax_models.data.english.parser import ParseFailure, Parser
 from syntax_models.data.tables.writer import open_output
 from syntax_models.data.treebanks import Treebank, is_treebank
 from syntax_models.errors import InputError
+from syntax_models.output import counter
 
 
 def parse(

@@ -7,11 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from syntax_models.cli.output import to_json
 from syntax_models.data.tables import Row, Table, read_rows
 from syntax_models.data.tables.columns import choose_source
 from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output
 from syntax_models.errors import InputError
+from syntax_models.output import to_json
 
 STANDARD_INPUT = Path("/dev/stdin")
 

@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 from syntax_models.cli import options
 from syntax_models.cli.options import generation_settings, load_model
-from syntax_models.cli.output import to_json
+from syntax_models.output import to_json
 
 
 def sample(

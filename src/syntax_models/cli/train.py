@@ -9,13 +9,8 @@ from syntax_models.cli import options
 from syntax_models.data.named import DATASETS, download_dataset
 from syntax_models.data.text import read_lines
 from syntax_models.errors import InputError
-from syntax_models.training.recipe.files import (
-    Setting,
-    bundled_recipes,
-    find_recipe,
-    parse_assignment,
-    recipe_settings,
-)
+from syntax_models.output import aligned
+from syntax_models.training.recipe import files
 
 _KEYS = {"target_file": "data.train_target_file", "seed": "seed", "max_steps": "max_steps"}
 
@@ -48,7 +43,7 @@ def train(
 
     from syntax_models.training import run
     from syntax_models.training.runs.resources import keep_freed_memory
-    from syntax_models.training.seeds import train_seeds
+    from syntax_models.training.runs.results import print_results, print_seeds
 
     keep_freed_memory()
     settings = given_settings(
@@ -67,19 +62,19 @@ def train(
     if seeds is None:
         results = run.train(recipe, output_dir, **shared)
         if PartialState().is_main_process:
-            _print_results(results, output_dir)
+            print_results(results, output_dir)
         return
     if "seed" in settings:
         raise InputError(f"{settings['seed'].origin} and --seeds cannot both be given")
-    runs = train_seeds(recipe, output_dir, _parse_seeds(seeds), **shared)
+    runs = run.train_seeds(recipe, output_dir, _parse_seeds(seeds), **shared)
     if PartialState().is_main_process:
-        _print_seeds(runs, output_dir)
+        print_seeds(runs, output_dir)
 
 
-def given_settings(assignments: list[str] | None, **flags: Any) -> dict[str, Setting]:
+def given_settings(assignments: list[str] | None, **flags: Any) -> files.Settings:
     """The recipe keys that `--set` changes, and then those that have flags of their own."""
-    return dict(map(parse_assignment, assignments or [])) | {
-        _KEYS.get(name, f"data.{name}"): Setting(value, f"--{name.replace('_', '-')}")
+    return dict(map(files.parse_assignment, assignments or [])) | {
+        _KEYS.get(name, f"data.{name}"): files.Setting(value, f"--{name.replace('_', '-')}")
         for name, value in flags.items()
         if value is not None
     }
@@ -92,57 +87,19 @@ def _parse_seeds(text: str) -> list[int]:
         raise InputError(f"--seeds takes numbers with commas, as in 1,2,3, not {text!r}") from None
 
 
-def _print_seeds(runs: list[dict[str, Any]], output_dir: Path) -> None:
-    from syntax_models.training.runs.progress import seed_table
-    from syntax_models.training.seeds import seed_folder
-
-    for split in ("validation", "test"):
-        if rows := seed_table(runs, split):
-            print(f"{split.capitalize()}, on {runs[0][split]['examples']:,} examples:")
-            widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-            for row in rows:
-                print("  ".join(map(str.rjust, row, widths)))
-            print()
-    folders = ", ".join(str(seed_folder(output_dir, run["seed"])) for run in runs)
-    print(f"The models are in {folders}")
-
-
-def _print_results(results: dict[str, Any], output_dir: Path) -> None:
-    from syntax_models.training.runs.progress import describe_metrics, describe_output
-
-    for output in results["outputs"]:
-        print(describe_output(output))
-    print(
-        f"Trained on {results['examples_seen']:,} examples in {results['training_seconds']:.0f} s,"
-        f" with seed {results['seed']}. The model is in {output_dir}"
-    )
-    if results["attempts"] > 1:
-        print(f"That counts {results['attempts']} attempts; validation chose among them.")
-    if count := results["underivable"]:
-        print(f"{count:,} of those examples could not be derived, and taught it nothing.")
-    if count := results["skipped_steps"]:
-        print(f"Steps skipped because the loss or a gradient was not finite: {count:,}.")
-    for split in ("validation", "test"):
-        if results[split] is not None:
-            count = results["too_long"][split]
-            left_out = f"; {count:,} more left out as too long" if count else ""
-            print(f"{split.capitalize()}: {describe_metrics(results[split])}{left_out}")
-
-
 def recipes(
     name: Annotated[str | None, Argument(help="Print this recipe, to read or to copy.")] = None,
 ) -> None:
     """List the bundled recipes, or print one."""
     if name is not None:
-        for _, line in read_lines(find_recipe(name)):
+        for _, line in read_lines(files.find_recipe(name)):
             print(line)
         return
-    names = list(bundled_recipes())
-    width = max(map(len, names), default=0)
-    for recipe in names:
-        description = recipe_settings(recipe).get("description")
-        words = str(description.value).split() if description else []
-        print(f"{recipe:<{width}}  {' '.join(words)}".rstrip())
+    rows = []
+    for recipe in files.bundled_recipes():
+        description = files.recipe_settings(recipe).get("description")
+        rows.append([recipe, " ".join(str(description.value).split()) if description else ""])
+    print(*aligned(rows, flush_left=[0, 1]), sep="\n")
 
 
 def download(
@@ -151,10 +108,8 @@ def download(
 ) -> None:
     """Fetch a public data set of pairs, and check it."""
     if name is None:
-        width = max(map(len, DATASETS))
-        for known, dataset in DATASETS.items():
-            if dataset.files:
-                print(f"{known:<{width}}  {dataset.title}. {dataset.credit}. {dataset.licence}")
+        rows = [[n, f"{d.title}. {d.credit}. {d.licence}"] for n, d in DATASETS.items() if d.files]
+        print(*aligned(rows, flush_left=[0, 1]), sep="\n")
         return
     for path, fetched in download_dataset(name, data_dir).items():
         print(f"{'Fetched' if fetched else 'Already had'} {path}")

@@ -4,26 +4,16 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from statistics import fmean
 from typing import Any
-
-from accelerate import Accelerator
 
 from syntax_models.errors import InputError
 from syntax_models.training.batches import BatchPlan, process_share, seed_step, shortest_first
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.runs import CHECKPOINT, RunFolder
-from syntax_models.training.runs.checkpoints import (
-    TrainingState,
-    Weights,
-    copy_weights,
-    load_checkpoint,
-    save_checkpoint,
-)
-from syntax_models.training.runs.processes import deferred_interrupt, on_main
-from syntax_models.training.runs.progress import Reporter, describe_metrics
+from syntax_models.training.runs import CHECKPOINT, RunFolder, checkpoints
+from syntax_models.training.runs.processes import Processes
 from syntax_models.training.runs.resources import CostMeter
+from syntax_models.training.runs.results import describe_metrics
 from syntax_models.training.runs.tracking import Tracker
 from syntax_models.training.step import TrainingStep, learning_rate_at
 from syntax_models.training.tasks import Metrics, Task
@@ -41,22 +31,21 @@ class TrainingLoop:
         train: Sequence[Any],
         validation: Sequence[Any],
         folder: RunFolder,
-        accelerator: Accelerator,
+        processes: Processes,
     ) -> None:
         self._task, self._recipe, self._validation = task, recipe, validation
-        self._folder, self._accelerator = folder, accelerator
-        self._reporter = Reporter(accelerator.is_main_process)
-        self._tracker = Tracker(recipe, folder, accelerator.is_main_process)
+        self._folder, self._processes = folder, processes
+        self._tracker = Tracker(recipe, folder, processes.is_main_process)
 
         self.tokenizer = task.build_tokenizer(train, recipe)
         self._encoded = task.encode(self.tokenizer, train)
-        self.state = TrainingState()
+        self.state = checkpoints.TrainingState()
         # Only validation data can choose among attempts.
         self._attempts = recipe.attempts if validation else 1
         self.plan = self._build_plan()
         self.model = self._build_model()
-        self._step = TrainingStep(self.model, recipe, accelerator)
-        self._best: Weights = {}
+        self._step = TrainingStep(self.model, recipe, processes)
+        self._best: checkpoints.Weights = {}
 
     @property
     def most_steps(self) -> int:
@@ -75,22 +64,22 @@ class TrainingLoop:
 
     def resume(self) -> None:
         path = self._folder.path / CHECKPOINT
-        self._best, self.state = load_checkpoint(path, self.model, self._step.optimizer)
+        self._best, self.state = checkpoints.load_checkpoint(path, self.model, self._step.optimizer)
         self.plan = self._build_plan()
-        on_main(self._accelerator, lambda: self._folder.rewind_log(self.state.log_bytes))
-        self._reporter.say(f"Resuming from step {self.state.step}")
+        self._processes.on_main(self._folder.rewind_log, self.state.log_bytes)
+        self._processes.say(f"Resuming from step {self.state.step}")
 
     def run(self) -> None:
         """Train to the end, and leave the model with the weights that the recipe keeps."""
         recipe, state = self._recipe, self.state
         if self._attempts < recipe.attempts:
-            self._reporter.say("With no validation data to compare attempts, one is made.")
+            self._processes.say("With no validation data to compare attempts, one is made.")
         validate_every = recipe.validate_every or self.plan.steps_per_epoch
         meter, loss = CostMeter(), ""
         with (
-            deferred_interrupt(self._accelerator) as interrupted,
+            self._processes.deferred_interrupt() as interrupted,
             self._tracker.running(),
-            self._reporter.bar("Training") as update,
+            self._processes.bar("Training") as update,
         ):
             while not self._done():
                 if self._attempt_ended():
@@ -109,15 +98,15 @@ class TrainingLoop:
                 # The last step is saved too, so that a kill during evaluation loses no training.
                 if state.step % recipe.checkpoint_every == 0 or self._done() or stopping:
                     meter.charge(state)
-                    on_main(self._accelerator, self._save_checkpoint)
+                    self._processes.on_main(self._save_checkpoint)
                     if stopping or not self._done():
-                        on_main(self._accelerator, partial(self._tracker.draw, final=stopping))
+                        self._processes.on_main(self._tracker.draw, stopping)
                 if stopping:
-                    self._reporter.say(f"Stopped at step {state.step}; the same command resumes.")
+                    self._processes.say(f"Stopped at step {state.step}; the same command resumes.")
                     raise KeyboardInterrupt
-        on_main(self._accelerator, partial(self._tracker.draw, final=True))
+        self._processes.on_main(lambda: self._tracker.draw(final=True))
         if self._attempt_step < self.plan.total_steps:
-            self._reporter.say(
+            self._processes.say(
                 f"Stopped early at step {state.step:,}: no gain in {recipe.patience} validations."
             )
         if self._best:
@@ -161,23 +150,20 @@ class TrainingLoop:
         # In place, since the optimiser and the other processes hold these very parameters.
         self.model.load_state_dict(self._build_model().state_dict())
         self._step.optimizer.state.clear()
-        self._reporter.say(f"Attempt {state.attempt + 1} of {self._attempts}, from fresh weights.")
+        self._processes.say(f"Attempt {state.attempt + 1} of {self._attempts}, from fresh weights.")
 
     def _take_step(self) -> None:
-        state, accelerator = self.state, self._accelerator
+        state, processes = self.state, self._processes
         self.model.set_training_progress(self._attempt_step / self.plan.total_steps)
         state.step += 1
         seed_step(self._recipe.seed, state.step)
-        indices, share = process_share(
-            self.plan.batch(self._attempt_step),
-            accelerator.process_index,
-            accelerator.num_processes,
-        )
+        whole = self.plan.batch(self._attempt_step)
+        indices, share = process_share(whole, processes.process_index, processes.num_processes)
         batch = self._task.collate([self._encoded[index] for index in indices])
         result = self._step(batch, self._learning_rate(), share)
 
         if result.underivable and not state.underivable:
-            self._reporter.say(
+            self._processes.say(
                 f"Step {state.step:,}: the model cannot derive some training examples, and learns "
                 "nothing from them. They are counted as `underivable` in the log."
             )
@@ -196,11 +182,10 @@ class TrainingLoop:
         return InputError(f"training diverged by step {step:,}: {sign}; lower learning_rate")
 
     def _validate(self) -> None:
-        def measure() -> Metrics:
-            return self._task.validate(self.model, self.tokenizer, self._validation, self._recipe)
-
         self.model.eval()
-        metrics = on_main(self._accelerator, measure)
+        metrics = self._processes.on_main(
+            self._task.validate, self.model, self.tokenizer, self._validation, self._recipe
+        )
         self.model.train()
         state, recipe, rank = self.state, self._recipe, self._rank(metrics)
         if state.attempt_best_rank is None or rank < state.attempt_best_rank:
@@ -217,9 +202,9 @@ class TrainingLoop:
         if improved:
             state.best_step, state.best_rank = state.step, rank
             if recipe.keep == "best" or several:
-                self._best = copy_weights(self.model)
+                self._best = checkpoints.copy_weights(self.model)
         self._log("validation", metrics=metrics, best=improved)
-        self._reporter.say(
+        self._processes.say(
             f"Step {state.step:,}: validation {describe_metrics(metrics)}"
             + (" (best)" if improved else "")
         )
@@ -249,7 +234,7 @@ class TrainingLoop:
             "examples_seen": self.examples_seen,
             **values,
         }
-        self.state.log_bytes = on_main(self._accelerator, lambda: self._tracker.log(record))
+        self.state.log_bytes = self._processes.on_main(self._tracker.log, record)
 
     def _learning_rate(self) -> float:
         return learning_rate_at(self._recipe, self._attempt_step, self.plan.total_steps)
@@ -259,5 +244,5 @@ class TrainingLoop:
         if not all(parameter.isfinite().all() for parameter in self.model.parameters()):
             raise self._diverged("a weight overflowed")
         with self._folder.writing() as staging:
-            optimizer = self._step.optimizer
-            save_checkpoint(staging / CHECKPOINT, self.model, optimizer, self._best, self.state)
+            path, optimizer = staging / CHECKPOINT, self._step.optimizer
+            checkpoints.save_checkpoint(path, self.model, optimizer, self._best, self.state)

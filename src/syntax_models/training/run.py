@@ -1,8 +1,8 @@
-"""A whole run, from a recipe to a model folder with its results."""
+"""A whole run, from a recipe to a model folder with its results; or one run for each seed."""
 
 import json
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -16,14 +16,12 @@ from syntax_models.training.cards.builder import build_card
 from syntax_models.training.loop import TrainingLoop
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.builder import Draft, RecipeSource, gather_settings
-from syntax_models.training.recipe.files import Settings
+from syntax_models.training.recipe.files import Setting, Settings
 from syntax_models.training.recipe.saved import History, check_unchanged, follow, reseeded
-from syntax_models.training.runs import RESULTS, RunFolder
-from syntax_models.training.runs.processes import on_main
-from syntax_models.training.runs.progress import Reporter
+from syntax_models.training.runs import RESULTS, RUN, RunFolder, seed_folder
+from syntax_models.training.runs.processes import Processes
 from syntax_models.training.runs.resources import peak_memory_mb
 from syntax_models.training.splits import Splits
-from syntax_models.training.step import build_accelerator
 from syntax_models.training.tasks import Choice, Task
 
 
@@ -59,6 +57,44 @@ def train(
         return run_recipe(given, output_dir, datasets, data_dir, overwrite=overwrite)
 
 
+def train_seeds(
+    recipe: RecipeSource,
+    output_dir: str | Path,
+    seeds: Sequence[int],
+    *,
+    data_dir: str | Path | None = None,
+    settings: Mapping[str, Any] | None = None,
+    overwrite: bool = False,
+) -> list[dict[str, Any]]:
+    """Each seed's results. Finished seeds are read back, and an unfinished one is resumed."""
+    if len(set(seeds)) < len(seeds):
+        raise InputError("--seeds: a seed is given twice")
+    if Path(output_dir, RUN).expanduser().exists():
+        raise InputError(f"{output_dir}: holds a single run; choose another --output-dir")
+    given = gather_settings(recipe, settings)
+    runs = {seed: given | {"seed": Setting(seed, "--seeds")} for seed in seeds}
+    for run in runs.values():  # A bad last seed must not wait for the others to train.
+        if Draft(run).recipe.hub_model_id is not None:
+            raise InputError(
+                f"{given['hub_model_id'].origin}: with --seeds, each seed would replace the last "
+                "on the Hub; leave out hub_model_id, and publish one with `syntax-models push`"
+            )
+
+    # Seeds that have started go first, so that the others can take the settings that they saved.
+    folders = {seed: RunFolder(seed_folder(output_dir, seed)) for seed in seeds}
+    processes, order = Processes(), list(seeds)
+    if not overwrite:
+        order = processes.on_main(lambda: sorted(seeds, key=lambda s: not folders[s].saved_run()))
+    results, like = {}, None
+    for number, seed in enumerate(order, start=1):
+        processes.say(f"Seed {seed} ({number} of {len(seeds)})")
+        results[seed] = run_recipe(
+            runs[seed], folders[seed].path, {}, data_dir, overwrite=overwrite, reuse=True, like=like
+        )
+        like = folders[seed]
+    return [results[seed] for seed in seeds]
+
+
 def run_recipe(
     given: Settings,
     output_dir: str | Path,
@@ -74,15 +110,14 @@ def run_recipe(
     With `reuse`, the same run already finished is no error. A new run takes its settings from the
     one in `like`, as if it were resuming that.
     """
-    draft, accelerator = Draft(given), build_accelerator()
-    reporter = Reporter(accelerator.is_main_process)
+    draft, processes = Draft(given), Processes()
     folder = RunFolder(Path(output_dir).expanduser())
-    finished = not overwrite and on_main(accelerator, (folder.path / RESULTS).exists)
-    kept = []
+    finished = not overwrite and processes.on_main((folder.path / RESULTS).exists)
+    kept = ""
     if not overwrite and (reuse or not finished):
-        if saved := on_main(accelerator, folder.saved_run):
+        if saved := processes.on_main(folder.saved_run):
             kept = follow(draft, saved, folder.path)
-        elif like and (saved := on_main(accelerator, like.saved_run)):
+        elif like and (saved := processes.on_main(like.saved_run)):
             kept = follow(draft, reseeded(saved, draft.recipe.seed), like.path)
     splits = draft.plan(datasets, None if data_dir is None else Path(data_dir).expanduser())
     task, resolved, choices = draft.task, draft.recipe, draft.choices
@@ -90,40 +125,40 @@ def run_recipe(
     run["history"] = asdict(History.of(given, draft))
     check = partial(check_unchanged, run=run, folder=folder.path)
     if finished and reuse:
-        earlier, results = on_main(accelerator, folder.read_finished)
+        earlier, results = processes.on_main(folder.read_finished)
         check(earlier)
-        reporter.say(f"{folder.path} has finished already.")
+        processes.say(f"{folder.path} has finished already.")
         return results
     # Whatever can be refused is refused before the folder is touched.
     if (repo_id := resolved.hub_model_id) is not None:
-        on_main(accelerator, lambda: check_destination(repo_id))
+        processes.on_main(check_destination, repo_id)
     loop = TrainingLoop(
-        task, resolved, splits.examples["train"], splits.examples["validation"], folder, accelerator
+        task, resolved, splits.examples["train"], splits.examples["validation"], folder, processes
     )
 
     def finish() -> dict[str, Any]:
         with folder.writing() as staging:
             loop.model.save_pretrained(staging)
             loop.tokenizer.save_pretrained(staging)
-        reporter.say(f"Saved the model from step {loop.kept_step:,} in {folder.path}")
-        results = _results(task, resolved, loop, splits, reporter)
+        processes.say(f"Saved the model from step {loop.kept_step:,} in {folder.path}")
+        results = _results(task, resolved, loop, splits, processes)
         results["chosen"] = {key: asdict(choice) for key, choice in choices.items()}
         return folder.finish(results, build_card(task, resolved, [results]))
 
     try:
-        resuming = on_main(accelerator, lambda: folder.open(run, overwrite, check))
+        resuming = processes.on_main(folder.open, run, overwrite, check)
         if kept:
-            reporter.say(f"Keeping saved settings that differ from the recipe's: {', '.join(kept)}")
-        _announce(loop, splits, choices, reporter)
+            processes.say(f"Keeping saved settings that differ from the recipe's: {kept}")
+        _announce(loop, splits, choices, processes)
         if resuming:
             loop.resume()
         loop.run()
-        results = on_main(accelerator, finish)
+        results = processes.on_main(finish)
     finally:
         folder.close()
     if repo_id is not None:
-        url = on_main(accelerator, lambda: _push(loop, folder.path, repo_id, resolved))
-        reporter.say(f"Pushed the model: {url}")
+        url = processes.on_main(_push, loop, folder.path, repo_id, resolved)
+        processes.say(f"Pushed the model: {url}")
     return results
 
 
@@ -143,28 +178,28 @@ def _push(loop: TrainingLoop, folder: Path, repo_id: str, recipe: Recipe) -> str
 
 
 def _announce(
-    loop: TrainingLoop, splits: Splits, choices: dict[str, Choice], reporter: Reporter
+    loop: TrainingLoop, splits: Splits, choices: dict[str, Choice], processes: Processes
 ) -> None:
     for note in splits.notes:
-        reporter.say(note)
+        processes.say(note)
     for key, choice in choices.items():
-        reporter.say(f"Chose {key}={json.dumps(choice.value)}: {choice.reason}.")
+        processes.say(f"Chose {key}={json.dumps(choice.value)}: {choice.reason}.")
     sizes = ", ".join(f"{len(examples):,} {split}" for split, examples in splits.examples.items())
-    reporter.say(
+    processes.say(
         f"Examples: {sizes}. Training {loop.model.num_parameters():,} parameters "
         f"for up to {loop.most_steps:,} steps."
     )
 
 
 def _results(
-    task: Task, recipe: Recipe, loop: TrainingLoop, splits: Splits, reporter: Reporter
+    task: Task, recipe: Recipe, loop: TrainingLoop, splits: Splits, processes: Processes
 ) -> dict[str, Any]:
     metrics: dict[str, Any] = {"validation": None, "test": None}
     outputs = []
     for split in metrics:
         if examples := splits.examples[split]:
             seed_step(recipe.seed, 0)
-            with reporter.bar(f"Evaluating on the {split} data") as update:
+            with processes.bar(f"Evaluating on the {split} data") as update:
                 evaluation = task.evaluate(loop.model, loop.tokenizer, examples, update)
             metrics[split], outputs = evaluation.metrics, evaluation.outputs
     state = loop.state

@@ -4,14 +4,14 @@ import math
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import Any
 
 import torch
-from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from accelerate import Accelerator
 from torch import Tensor
 
 from syntax_models.training.recipe import Recipe
+from syntax_models.training.runs.processes import Processes
 
 
 @dataclass(frozen=True)
@@ -21,18 +21,6 @@ class StepResult:
     underivable: int
     applied: bool
     """False if the loss or a gradient was not finite, so that the weights were left alone."""
-
-
-def build_accelerator() -> Accelerator:
-    # Without `cpu=True`, several CPU processes would each train alone.
-    return Accelerator(
-        cpu=not torch.cuda.is_available(),
-        kwargs_handlers=[
-            DistributedDataParallelKwargs(find_unused_parameters=True),
-            # The others wait while the main process evaluates, which can outlast the default.
-            InitProcessGroupKwargs(timeout=timedelta(days=1)),
-        ],
-    )
 
 
 @contextmanager
@@ -62,7 +50,7 @@ class TrainingStep:
 
     def __init__(self, model: Any, recipe: Recipe, accelerator: Accelerator | None = None) -> None:
         self._recipe = recipe
-        self._accelerator = accelerator or build_accelerator()
+        self._accelerator = accelerator or Processes()
         self._replica = self._accelerator.prepare_model(model.train())
         self._groups = [list(group) for group in model.clipping_groups()]
         grouped = {parameter for group in self._groups for parameter in group}

@@ -1,7 +1,6 @@
 """The card of finished runs, from the template `run.md`, and the Hub folder that holds it."""
 
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -17,16 +16,15 @@ from syntax_models.training.recipe import HUB_KEYS, Recipe
 from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.recipe.saved import differences, reseeded
 from syntax_models.training.runs import RUN, RunFolder, run_folders
-from syntax_models.training.runs.progress import (
-    DATA_COUNTS,
+from syntax_models.training.runs.results import (
+    Results,
     describe_output,
+    measures,
     metric_title,
     seed_table,
 )
 from syntax_models.training.tasks import Task
 from syntax_models.training.tasks.registry import TASKS
-
-Results = Mapping[str, Any]
 
 _NAMED = ("named", "data_dir")
 _TEMPLATE = Path(__file__).with_name("run.md")
@@ -81,8 +79,7 @@ def _eval_results(task: Task, recipe: Recipe, run: Results) -> list[EvalResult]:
                 metric_name=metric_title(name),
                 metric_value=round(float(value), 6),
             )
-            for name, value in (run[split] or {}).items()
-            if name not in DATA_COUNTS and value is not None and math.isfinite(value)
+            for name, value in measures(run[split] or {}).items()
         ]
     return results
 

@@ -51,7 +51,7 @@ class History:
         )
 
 
-def follow(draft: Draft, run: Run, folder: Path) -> list[str]:
+def follow(draft: Draft, run: Run, folder: Path) -> str:
     """Give a fresh draft the settings of `run`, and list those that its own recipe differs on."""
     given, now, origin = dict(draft.settings), _flat(draft.recipe), str(folder / RUN)
     saved, complete = as_settings(run["recipe"], origin), _with_defaults(run, origin)
@@ -80,7 +80,7 @@ def follow(draft: Draft, run: Run, folder: Path) -> list[str]:
     draft.lay(as_settings(before, origin))
     draft.saved, draft.saved_choices = as_settings(kept, origin), history.chosen
     changed = [key for key in kept if before[key] != now[key] and key not in automatic]
-    return [f"{key}={json.dumps(kept[key])}" for key in changed if key != "description"]
+    return ", ".join(f"{key}={json.dumps(kept[key])}" for key in changed if key != "description")
 
 
 def check_unchanged(earlier: Run, run: Run, folder: Path) -> None:

@@ -1,7 +1,6 @@
 """A run's folder: whose it is, whether it may be resumed, and writes that are all or nothing."""
 
 import json
-import math
 import os
 import shutil
 import warnings
@@ -16,6 +15,7 @@ from safetensors import SafetensorError
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub.cards import CARD, is_someone_elses
+from syntax_models.output import to_json
 
 FORMAT = "syntax-models-run"
 FORMAT_VERSION = 1
@@ -66,9 +66,7 @@ class RunFolder:
                 (self.path / name).unlink(missing_ok=True)
             self.clear_events()
         self.write_json(RUN, {"format": FORMAT, "format_version": FORMAT_VERSION} | run)
-        with self.writing() as staging:
-            text = yaml.safe_dump(run["recipe"], sort_keys=False, allow_unicode=True)
-            (staging / RECIPE).write_text(text, encoding="utf-8")
+        self.write(RECIPE, yaml.safe_dump(run["recipe"], sort_keys=False, allow_unicode=True))
         return resuming
 
     def read_finished(self) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -106,15 +104,17 @@ class RunFolder:
         finally:
             shutil.rmtree(staging, ignore_errors=True)
 
-    def write_json(self, name: str, content: dict[str, Any]) -> None:
+    def write(self, name: str, text: str) -> None:
         with self.writing() as staging:
-            text = json.dumps(_strict(content), indent=2)
-            (staging / name).write_text(text + "\n", encoding="utf-8")
+            (staging / name).write_text(text, encoding="utf-8")
+
+    def write_json(self, name: str, content: dict[str, Any]) -> None:
+        self.write(name, to_json(content, ensure_ascii=True, indent=2) + "\n")
 
     def log(self, record: dict[str, Any]) -> int:
         """Add a line to the log, and return the log's size in bytes."""
         with self.explaining_failure(), (self.path / LOG).open("ab") as file:
-            file.write(json.dumps(_strict(record)).encode() + b"\n")
+            file.write(to_json(record, ensure_ascii=True).encode() + b"\n")
             return file.tell()
 
     def read_log(self) -> list[dict[str, Any]]:
@@ -139,8 +139,7 @@ class RunFolder:
         if is_someone_elses(self.path / CARD):
             warnings.warn(f"{self.path / CARD} is yours, so no card replaces it", stacklevel=2)
         else:
-            with self.writing() as staging:
-                (staging / CARD).write_text(card, encoding="utf-8")
+            self.write(CARD, card)
         results = {"format_version": FORMAT_VERSION} | results
         self.write_json(RESULTS, results)
         (self.path / CHECKPOINT).unlink(missing_ok=True)
@@ -192,16 +191,13 @@ class RunFolder:
         return content if isinstance(content, dict) else {}
 
 
+def seed_folder(output_dir: str | Path, seed: int) -> Path:
+    return Path(output_dir, f"seed-{seed}").expanduser()
+
+
 def run_folders(folder: Path) -> list[Path]:
     """The runs that `--seeds` left in a folder, by seed; or else the folder itself."""
     runs = [run.parent for run in folder.glob(f"seed-*/{RUN}")]
     if not runs or (folder / RUN).exists():
         return [folder]
     return sorted(runs, key=lambda run: (len(run.name), run.name))
-
-
-def _strict(value: Any) -> Any:
-    """JSON has no infinity, which is the perplexity when nothing can be derived."""
-    if isinstance(value, dict):
-        return {key: _strict(item) for key, item in value.items()}
-    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -14,7 +14,7 @@ from accelerate.utils import is_tensorboard_available
 from syntax_models.errors import InputError
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.runs import CURVES, TENSORBOARD, RunFolder
-from syntax_models.training.runs.progress import DATA_COUNTS, metric_title
+from syntax_models.training.runs.results import measures, metric_title
 
 # Drawing takes a few tenths of a second, which frequent checkpoints must not each pay.
 SECONDS_BETWEEN_DRAWINGS = 30
@@ -66,8 +66,7 @@ class Tracker:
     def draw(self, final: bool) -> None:
         """Redraw the curves, unless they are recent and another drawing is to come."""
         if final or time.monotonic() - self._drawn_at >= SECONDS_BETWEEN_DRAWINGS:
-            with self._folder.writing() as staging:
-                (staging / CURVES).write_text(draw_curves(self._folder.read_log()), "utf-8")
+            self._folder.write(CURVES, draw_curves(self._folder.read_log()))
             self._drawn_at = time.monotonic()
 
     def _send(self, record: Mapping[str, Any]) -> None:
@@ -79,11 +78,7 @@ class Tracker:
 def scalars(record: Mapping[str, Any]) -> dict[str, float]:
     """The finite numbers in a line of the log, under names such as `train/loss`."""
     values = record.get("metrics") or {key: record.get(key) for key in ("loss", "learning_rate")}
-    return {
-        f"{record['event']}/{name}": value
-        for name, value in values.items()
-        if name not in DATA_COUNTS and value is not None and math.isfinite(value)
-    }
+    return {f"{record['event']}/{name}": value for name, value in measures(values).items()}
 
 
 def draw_curves(log: Iterable[Mapping[str, Any]]) -> str:

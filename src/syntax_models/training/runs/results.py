@@ -1,17 +1,17 @@
-"""What a run tells the user: progress on standard error, and metrics by seed."""
+"""A run's metrics as people read them: in a line, in a table by seed, and when it ends."""
 
 import math
-import sys
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from statistics import fmean, median, stdev
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+from syntax_models.output import aligned
+from syntax_models.training.runs import seed_folder
 
-SECONDS_BETWEEN_LINES = 15
+Results = Mapping[str, Any]
+
+MEASURED_SPLITS = ("validation", "test")
 EXAMPLE_COUNTS = ("examples", "underivable")
 # Reported beside the metrics, but no measure of a model.
 DATA_COUNTS = (*EXAMPLE_COUNTS, "words", "unknown_words")
@@ -47,52 +47,36 @@ def describe_metrics(metrics: Mapping[str, float]) -> str:
     return text
 
 
-class Reporter:
-    """Speaks for the main process; in the others it is silent."""
-
-    def __init__(self, enabled: bool) -> None:
-        self._enabled = enabled
-
-    def say(self, message: str) -> None:
-        if self._enabled:
-            print(message, file=sys.stderr, flush=True)
-
-    @contextmanager
-    def bar(self, title: str) -> Iterator[Callable[..., None]]:
-        """Yields `update(fraction, detail="")`."""
-        if self._enabled and sys.stderr.isatty():
-            with _terminal_bar(title) as update:
-                yield update
-            return
-        last_line = time.monotonic()
-
-        def print_line(fraction: float, detail: str = "") -> None:
-            nonlocal last_line
-            if time.monotonic() - last_line >= SECONDS_BETWEEN_LINES:
-                last_line = time.monotonic()
-                self.say(f"{title} {fraction:.0%} {detail}".rstrip())
-
-        yield print_line
-
-
-@contextmanager
-def _terminal_bar(title: str) -> Iterator[Callable[..., None]]:
-    bar = Progress(
-        TextColumn("{task.description} {task.percentage:3.0f}%"),
-        BarColumn(bar_width=20),
-        TimeRemainingColumn(),
-        TextColumn("{task.fields[detail]}", markup=False),
-        console=Console(stderr=True),
-        refresh_per_second=2,
-        redirect_stdout=False,
-        transient=True,
+def print_results(results: Results, output_dir: Path) -> None:
+    for output in results["outputs"]:
+        print(describe_output(output))
+    print(
+        f"Trained on {results['examples_seen']:,} examples in {results['training_seconds']:.0f} s,"
+        f" with seed {results['seed']}. The model is in {output_dir}"
     )
-    task = bar.add_task(title, total=1.0, detail="")
-    with bar:
-        yield lambda fraction, detail="": bar.update(task, completed=fraction, detail=detail)
+    if results["attempts"] > 1:
+        print(f"That counts {results['attempts']} attempts; validation chose among them.")
+    if count := results["underivable"]:
+        print(f"{count:,} of those examples could not be derived, and taught it nothing.")
+    if count := results["skipped_steps"]:
+        print(f"Steps skipped because the loss or a gradient was not finite: {count:,}.")
+    for split in MEASURED_SPLITS:
+        if results[split] is not None:
+            count = results["too_long"][split]
+            left_out = f"; {count:,} more left out as too long" if count else ""
+            print(f"{split.capitalize()}: {describe_metrics(results[split])}{left_out}")
 
 
-def seed_table(runs: Sequence[Mapping[str, Any]], split: str) -> list[list[str]]:
+def print_seeds(runs: Sequence[Results], output_dir: Path) -> None:
+    for split in MEASURED_SPLITS:
+        if rows := seed_table(runs, split):
+            print(f"{split.capitalize()}, on {runs[0][split]['examples']:,} examples:")
+            print(*aligned(rows), "", sep="\n")
+    folders = ", ".join(str(seed_folder(output_dir, run["seed"])) for run in runs)
+    print(f"The models are in {folders}")
+
+
+def seed_table(runs: Sequence[Results], split: str) -> list[list[str]]:
     """A header, a row for each seed and, for two or more, the spread. Empty without the split."""
     if runs[0][split] is None:
         return []
@@ -113,12 +97,21 @@ def seed_table(runs: Sequence[Mapping[str, Any]], split: str) -> list[list[str]]
     return rows
 
 
+def measures(metrics: Mapping[str, float | None]) -> dict[str, float]:
+    """The figures that measure a model and are finite, for curves and the Hub's metadata."""
+    return {
+        name: value
+        for name, value in metrics.items()
+        if name not in DATA_COUNTS and value is not None and math.isfinite(value)
+    }
+
+
 def _finite(value: float | None) -> float | None:
     return value if value is not None and math.isfinite(value) else None
 
 
 def _spread(statistic: Any, name: str, values: list[float | None]) -> str:
     # Leaving out a seed that has no figure would flatter the rest.
-    return (
-        "-" if name in EXAMPLE_COUNTS or None in values else format_metric(name, statistic(values))
-    )
+    if name in EXAMPLE_COUNTS or None in values:
+        return "-"
+    return format_metric(name, statistic(values))
