@@ -1,9 +1,9 @@
 """Imports what the package exports, and registers it with the Auto classes and `pipeline`."""
 
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer, PreTrainedConfig
+from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
-from syntax_models.errors import InputError as InputError
+from syntax_models.errors import InputError
 from syntax_models.models.baselines.configuration_seq2seq import (
     LSTMSeq2SeqConfig,
     TransformerSeq2SeqConfig,
@@ -27,21 +27,13 @@ from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGenerat
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.pipelines.paraphrase import ParaphrasePipeline
 from syntax_models.pipelines.transduction import TransductionPipeline
-from syntax_models.training.run import train as train
+from syntax_models.training.run import train
+from syntax_models.training.tasks.registry import TASKS
 
-_FAMILIES: list[tuple[type[PreTrainedConfig], type, type]] = [
-    (QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer),
-    (LSTMSeq2SeqConfig, LSTMSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
-    (TransformerSeq2SeqConfig, TransformerSeq2SeqForConditionalGeneration, Seq2SeqTokenizer),
-    (SIVAEConfig, SIVAEForConditionalGeneration, SIVAETokenizer),
-    (SentenceVAEConfig, SentenceVAE, SentenceTokenizer),
-    (LSTMLanguageModelConfig, LSTMLanguageModel, SentenceTokenizer),
-    (KneserNeyConfig, KneserNeyModel, SentenceTokenizer),
-]
-for _config, _model, _tokenizer in _FAMILIES:
-    AutoConfig.register(_config.model_type, _config)
-    AutoModelForSeq2SeqLM.register(_config, _model)
-    AutoTokenizer.register(_config, tokenizer_class=_tokenizer)
+for _model_type, _task in TASKS.items():
+    AutoConfig.register(_model_type, _task.config_class)
+    AutoModelForSeq2SeqLM.register(_task.config_class, _task.model_class)
+    AutoTokenizer.register(_task.config_class, tokenizer_class=_task.tokenizer_class)
 
 PIPELINE_REGISTRY.register_pipeline(
     "transduction", pipeline_class=TransductionPipeline, pt_model=AutoModelForSeq2SeqLM

@@ -1,4 +1,4 @@
-"""What a card says of each kind of model. The registry hands these to the tasks."""
+"""What a card says of each kind of model. Each task carries the text for its model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

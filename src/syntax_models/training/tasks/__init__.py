@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 from torch import Tensor
 
 from syntax_models.data.named import NamedDataset
-from syntax_models.training.cards import UNDESCRIBED, CardText
+from syntax_models.training.cards import CARD_TEXTS, UNDESCRIBED, CardText
 from syntax_models.training.recipe import DataSettings, Recipe
 from syntax_models.validation import field_types
 
@@ -53,12 +53,12 @@ class Task(ABC, Generic[Example]):
         model_class: Any,
         tokenizer_class: Any,
         choosers: Mapping[str, Chooser] | None = None,
-        card: CardText = UNDESCRIBED,
+        card: CardText | None = None,
         groups: str | None = None,
     ) -> None:
-        self.card = card
         self.model_class = model_class
         self.config_class = model_class.config_class
+        self.card = card or CARD_TEXTS.get(self.config_class.model_type, UNDESCRIBED)
         self.tokenizer_class = tokenizer_class
         self.choosers = dict(choosers or {})
         """How to pick each key that a recipe may set to `auto`, in the order of picking."""
