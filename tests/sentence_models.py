@@ -3,7 +3,7 @@
 import torch
 
 from syntax_models.data.treebanks import Sentence
-from syntax_models.evaluation.sentence_batches import collate_sentences
+from syntax_models.evaluation.sentences import collate_sentences
 from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.tasks.registry import TASKS
 

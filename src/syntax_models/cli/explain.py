@@ -53,7 +53,7 @@ def rules(
     num_samples: options.NumSamples = None,
 ) -> None:
     """Print the rules and word translations that a QCFG uses most, and those behind its errors."""
-    from syntax_models.evaluation.reports.pairs import read_pair_data
+    from syntax_models.evaluation.reports import read_pair_data
     from syntax_models.evaluation.rules import count_rules
 
     network, tokenizer = load_model(model)

@@ -16,11 +16,10 @@ from syntax_models.cli.evaluate import evaluate
 from syntax_models.cli.explain import align, rules
 from syntax_models.cli.inspect import inspect
 from syntax_models.cli.options import Threads
-from syntax_models.cli.paraphrase import paraphrase
+from syntax_models.cli.paraphrase import interpolate, paraphrase, sample, templates
 from syntax_models.cli.parse import parse
 from syntax_models.cli.predict import predict
 from syntax_models.cli.publish import card, demo, push
-from syntax_models.cli.sentences import interpolate, sample, templates
 from syntax_models.cli.train import download, recipes, train
 from syntax_models.errors import InputError
 

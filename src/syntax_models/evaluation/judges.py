@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Float
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoModel, AutoModelForCausalLM, AutoTokenizer
 
 from syntax_models.errors import InputError
 from syntax_models.evaluation import FLUENCY_JUDGE, SIMILARITY_JUDGE
+from syntax_models.evaluation.sentences import sorted_batches
 
 _BATCH_TOKENS = 512
 
@@ -35,17 +35,12 @@ class _Judge:
             raise InputError(f"{name}: cannot load this judge: {cause}") from error
         self.limit = self.model.config.max_position_embeddings
 
-    def _batches(
-        self, texts: Sequence[Sequence[int]]
-    ) -> Iterator[tuple[list[int], Int[Tensor, "batch length"], Int[Tensor, "batch length"]]]:
-        """Places, ids and mask, longest first. Ids past the judge's own limit are left out."""
-        order = sorted(range(len(texts)), key=lambda place: -len(texts[place]))
-        while order:
-            size = max(1, _BATCH_TOKENS // len(texts[order[0]]))
-            places, order = order[:size], order[size:]
-            rows = [torch.tensor(texts[place][: self.limit]) for place in places]
-            ids = pad_sequence(rows, batch_first=True, padding_value=-1)
-            yield places, ids.clamp(min=0), (ids >= 0).long()
+    def _batches(self, texts: Sequence[list[int]]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
+        """Ids past the judge's own limit are left out."""
+        kept = (ids[: self.limit] for ids in texts)
+        # The mask is given, since the padding id may be a word in a judge's vocabulary.
+        rows = [{"input_ids": ids, "attention_mask": [1] * len(ids)} for ids in kept]
+        return sorted_batches(rows, self.model.device, _BATCH_TOKENS)
 
 
 class FluencyJudge(_Judge):
@@ -59,12 +54,11 @@ class FluencyJudge(_Judge):
         start = self.tokenizer.eos_token_id if start is None else start
         encoded = [[start, *self.tokenizer.encode(t, add_special_tokens=False)] for t in texts]
         losses = torch.empty(len(texts))
-        for places, ids, mask in self._batches(encoded):
-            logits = self.model(input_ids=ids, attention_mask=mask).logits[:, :-1].float()
-            loss = functional.cross_entropy(
-                logits.flatten(0, 1), ids[:, 1:].flatten(), reduction="none"
-            )
-            losses[places] = (loss.view(len(ids), -1) * mask[:, 1:]).sum(1) / mask[:, 1:].sum(1)
+        for places, batch in self._batches(encoded):
+            logits = self.model(**batch).logits[:, :-1].float().flatten(0, 1)
+            ids, mask = batch["input_ids"][:, 1:], batch["attention_mask"][:, 1:]
+            loss = functional.cross_entropy(logits, ids.flatten(), reduction="none")
+            losses[places] = (loss.view_as(ids) * mask).sum(1) / mask.sum(1)
         return losses.exp().tolist()
 
 
@@ -79,7 +73,7 @@ class SimilarityJudge(_Judge):
     @torch.inference_mode()
     def _embed(self, texts: Sequence[str]) -> Float[Tensor, "texts hidden"]:
         vectors = torch.empty(len(texts), self.model.config.hidden_size)
-        for places, ids, mask in self._batches([self.tokenizer.encode(text) for text in texts]):
-            states = self.model(input_ids=ids, attention_mask=mask).last_hidden_state.float()
+        for places, batch in self._batches([self.tokenizer.encode(text) for text in texts]):
+            states, mask = self.model(**batch).last_hidden_state.float(), batch["attention_mask"]
             vectors[places] = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
         return vectors

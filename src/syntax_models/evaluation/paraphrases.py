@@ -15,7 +15,7 @@ from syntax_models.data.english import tokenize
 from syntax_models.data.english.meaning import content_words, count_kept, keeps_negation
 from syntax_models.data.english.parser import Parser, Words
 from syntax_models.data.paraphrases import ParaphraseRow
-from syntax_models.data.tables.delimited import FORMULA
+from syntax_models.data.tables.delimited import guard
 from syntax_models.errors import InputError
 from syntax_models.evaluation.judges import FluencyJudge, SimilarityJudge
 from syntax_models.metrics import bleu
@@ -158,10 +158,6 @@ def write_rating_sheet(
     to_key.writerow(["item", "system", "example"])
     rated = [item for item in items if item[-1]]
     for item, (system, number, source, output) in enumerate(rated, 1):
-        to_sheet.writerow([item, _text(source), _text(output), *[""] * len(CRITERIA)])
-        to_key.writerow([item, _text(system), number])
-    to_key.writerows(["", _text(system), n] for system, n, _, output in items if not output)
-
-
-def _text(cell: str) -> str:
-    return f"'{cell}" if FORMULA.match(cell) else cell
+        to_sheet.writerow([item, guard(source), guard(output), *[""] * len(CRITERIA)])
+        to_key.writerow([item, guard(system), number])
+    to_key.writerows(["", guard(system), n] for system, n, _, output in items if not output)

@@ -13,7 +13,7 @@ from torch.nn import functional
 
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
-from syntax_models.evaluation.sentence_batches import check_lengths, sorted_batches, word_rows
+from syntax_models.evaluation.sentences import check_lengths, sorted_batches, word_rows
 from syntax_models.models.common.sentences.modeling import VariationalModel, evaluating
 from syntax_models.trees.linear import template_of
 
@@ -55,7 +55,7 @@ def probe_templates(
 def _latents(model: Any, tokenizer: Any, sentences: Sequence[Sentence]) -> dict[str, Features]:
     draws, means = torch.empty(2, len(sentences), model.config.latent_size)
     with evaluating(model):
-        for places, batch in sorted_batches(word_rows(tokenizer, sentences), 1, model.device):
+        for places, batch in sorted_batches(word_rows(tokenizer, sentences), model.device):
             posterior = model.sentence_posterior(batch["input_ids"])
             noise = torch.randn(posterior.mean.shape).to(posterior.mean)
             draws[places] = posterior.draw(noise)[:, 0].float().cpu()

@@ -6,8 +6,8 @@ docs/sivae.md defines each figure.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,31 +17,23 @@ from torch import Tensor
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
 from syntax_models.evaluation import Progress
-from syntax_models.evaluation.sentence_batches import (
-    WORDS_AT_ONCE,
-    check_lengths,
-    encode_sentences,
-    sorted_batches,
-)
 from syntax_models.models.common.sentences import lengths_of
 from syntax_models.models.common.sentences.latents import Latent
 from syntax_models.models.common.sentences.modeling import VariationalModel, evaluating
-from syntax_models.models.common.tokenization.vocabulary import UNK
+from syntax_models.models.common.tokenization.vocabulary import PAD, UNK
+from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
+from syntax_models.trees.linear import tree_symbols
 
+Row = dict[str, list[int]]
+
+# Bounds the memory of scoring, whatever the lengths and the number of samples.
+WORDS_AT_ONCE = 2500
 DEFAULT_SAMPLES = 32
 # Burda et al. (2016): a unit is active if its posterior mean has more variance than this.
 ACTIVE_VARIANCE = 0.01
 # The estimate compares each sentence with every other, and cannot exceed the log of their number.
 MAX_COMPARED = 2000
 _ROWS_AT_ONCE = 50
-
-
-@dataclass
-class SentenceScores:
-    columns: dict[str, Tensor]
-    """A value for each sentence, in the order given."""
-    latents: dict[str, Latent]
-    """One draw for each sentence, in that order too."""
 
 
 def log_probabilities(
@@ -60,8 +52,8 @@ def log_probabilities(
     """
     if not sentences:
         return []
-    scores = score_sentences(model, tokenizer, sentences, samples, seed, progress, same_noise=True)
-    return (-scores.columns["importance_weighted_nll"]).tolist()
+    scores, _ = _score(model, tokenizer, sentences, samples, seed, progress, same_noise=True)
+    return (-scores["importance_weighted_nll"]).tolist()
 
 
 def evaluate_sentences(
@@ -76,8 +68,8 @@ def evaluate_sentences(
     """Negative log-likelihoods and KL in nats a sentence, and perplexities a word or symbol."""
     if not sentences:
         raise InputError("there are no sentences to evaluate")
-    scores = score_sentences(model, tokenizer, sentences, samples, seed, progress)
-    means = {name: column.mean().item() for name, column in scores.columns.items()}
+    scores, latents = _score(model, tokenizer, sentences, samples, seed, progress)
+    means = {name: column.mean().item() for name, column in scores.items()}
     metrics: dict[str, float] = {"examples": len(sentences)}
     for name in ("reconstruction", "tree_reconstruction", "elbo", "importance_weighted"):
         if (nll := means.get(f"{name}_nll")) is not None:
@@ -85,17 +77,17 @@ def evaluate_sentences(
             metrics[f"{name}_nll"] = nll
             metrics[f"{name}_perplexity"] = math.inf if each > 700 else math.exp(each)
     metrics["perplexity"] = metrics["importance_weighted_perplexity"]
-    metrics["kl"] = float(sum(means[f"{name}_kl"] for name in scores.latents))
+    metrics["kl"] = float(sum(means[f"{name}_kl"] for name in latents))
     metrics |= {"mutual_information": 0.0, "active_units": 0}
-    for name, latent in scores.latents.items():
+    for name, latent in latents.items():
         prefix = "" if name == "sentence" else f"{name}_"
         metrics[f"{name}_kl"] = means[f"{name}_kl"]
         metrics[f"{prefix}mutual_information"] = mutual_information(latent)
         metrics[f"{prefix}active_units"] = active_units(latent)
-    return metrics | {name: int(scores.columns[name].sum()) for name in ("words", "unknown_words")}
+    return metrics | {name: int(scores[name].sum()) for name in ("words", "unknown_words")}
 
 
-def score_sentences(
+def _score(
     model: Any,
     tokenizer: Any,
     sentences: Sequence[Sentence],
@@ -103,7 +95,8 @@ def score_sentences(
     seed: int,
     progress: Progress | None = None,
     same_noise: bool = False,
-) -> SentenceScores:
+) -> tuple[dict[str, Tensor], dict[str, Latent]]:
+    """For each sentence, in the order given: its figures, and one draw of its latents."""
     if samples < 1:
         raise InputError(f"the number of samples must be at least 1, not {samples}")
     check_lengths(model.config, sentences)
@@ -111,8 +104,9 @@ def score_sentences(
     variational = isinstance(model, VariationalModel)
     order: list[int] = []
     columns, latents = defaultdict(list), defaultdict(list)
+    words_at_once = WORDS_AT_ONCE // samples if variational else WORDS_AT_ONCE
     with evaluating(model):
-        for places, batch in sorted_batches(rows, samples if variational else 1, model.device):
+        for places, batch in sorted_batches(rows, model.device, words_at_once):
             drawn: dict[str, Latent] = {}
             if variational:
                 streams = [0 if same_noise else place for place in places]
@@ -132,10 +126,12 @@ def score_sentences(
             if progress:
                 progress(len(order) / len(rows))
     back = torch.tensor(order).argsort()
-    return SentenceScores(
-        {name: torch.cat(parts)[back] for name, parts in columns.items()},
-        {name: joined(parts, back) for name, parts in latents.items()},
-    )
+
+    def in_order(*parts: Tensor) -> Tensor:
+        return torch.cat(parts)[back]
+
+    scores = {name: in_order(*parts) for name, parts in columns.items()}
+    return scores, {name: _mapped(in_order, *parts) for name, parts in latents.items()}
 
 
 def _noise(model: Any, streams: list[int], samples: int, seed: int) -> Tensor:
@@ -160,21 +156,22 @@ def _bounds(
     weights = torch.cat(draws.pop("weights"), 1)
     values = {name: torch.cat(parts, 1).mean(1) for name, parts in draws.items()}
     values["importance_weighted_nll"] = math.log(weights.shape[1]) - weights.logsumexp(1)
-    return values, {name: first_draw(z) for name, z in inference.latents.items()}
+    first_draws = {
+        name: _mapped(lambda tensor: tensor[:, 0].clone(), latent)
+        for name, latent in inference.latents.items()
+    }
+    return values, first_draws
 
 
-def first_draw(latent: Latent) -> Latent:
-    """Only the first sample of each row, with the sample axis gone."""
-    fields = {name: value[:, 0].clone() for name, value in _tensors(latent.posterior).items()}
-    return Latent(latent.value[:, 0].clone(), replace(latent.posterior, **fields), None)
-
-
-def joined(parts: Sequence[Latent], order: Tensor) -> Latent:
-    """The first draws of several batches, as one batch in the given order."""
-    columns = [_tensors(part.posterior) for part in parts]
-    fields = {name: torch.cat([column[name] for column in columns])[order] for name in columns[0]}
-    values = torch.cat([part.value for part in parts])[order]
-    return Latent(values, replace(parts[0].posterior, **fields), None)
+def _mapped(function: Callable[..., Tensor], *latents: Latent) -> Latent:
+    """`function` of the latents' draws, and of each parameter of their posteriors."""
+    parameters = {
+        name: function(*(getattr(latent.posterior, name) for latent in latents))
+        for name, value in vars(latents[0].posterior).items()
+        if torch.is_tensor(value)
+    }
+    values = function(*(latent.value for latent in latents))
+    return Latent(values, replace(latents[0].posterior, **parameters), None)
 
 
 def active_units(latent: Latent) -> int:
@@ -184,8 +181,7 @@ def active_units(latent: Latent) -> int:
 def mutual_information(latent: Latent) -> float:
     """The mean of log q(z | x) - log mean_x' q(z | x'), over one draw of z for each x."""
     stride = math.ceil(len(latent.value) / MAX_COMPARED)
-    fields = {name: value[::stride] for name, value in _tensors(latent.posterior).items()}
-    posterior, values = replace(latent.posterior, **fields), latent.value[::stride]
+    values, posterior, _ = _mapped(lambda tensor: tensor[::stride], latent)
     pooled = [
         posterior.log_density(part[:, None]).logsumexp(1) for part in values.split(_ROWS_AT_ONCE)
     ]
@@ -193,5 +189,68 @@ def mutual_information(latent: Latent) -> float:
     return ratios.double().mean().item() + math.log(len(values))
 
 
-def _tensors(distribution: Any) -> dict[str, Tensor]:
-    return {name: value for name, value in vars(distribution).items() if torch.is_tensor(value)}
+def word_rows(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Row]:
+    texts = [tokenizer.join(sentence.words) for sentence in sentences]
+    return [{"input_ids": ids} for ids in tokenizer(texts)["input_ids"]]
+
+
+def encode_sentences(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Row]:
+    """Unpadded `input_ids` and, for a model that reads trees, `tree_ids`."""
+    rows = word_rows(tokenizer, sentences)
+    if isinstance(tokenizer, SIVAETokenizer):
+        for row, sentence in zip(rows, sentences, strict=True):
+            row["tree_ids"] = tokenizer.encode_tree(tree_symbols(sentence.tree))
+    return rows
+
+
+def length_key(row: Mapping[str, Sequence[int]]) -> int:
+    """Sorts by words and then by symbols, so that neither needs much padding."""
+    return (len(row["input_ids"]) << 20) + len(row.get("tree_ids", ()))
+
+
+def collate_sentences(rows: Sequence[Row]) -> dict[str, Tensor]:
+    tensors = {}
+    for name in rows[0]:
+        width = max(len(row[name]) for row in rows)
+        padded = [row[name] + [PAD] * (width - len(row[name])) for row in rows]
+        tensors[name] = torch.tensor(padded, dtype=torch.long)
+    return {"attention_mask": (tensors["input_ids"] != PAD).long()} | tensors
+
+
+def sorted_batches(
+    rows: Sequence[Row], device: torch.device, words_at_once: int = WORDS_AT_ONCE
+) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
+    """The places of each batch's rows, and its tensors, longest first."""
+    order = sorted(range(len(rows)), key=lambda place: -length_key(rows[place]))
+    start = 0
+    while start < len(order):
+        longest = len(rows[order[start]]["input_ids"]) + 1
+        places = order[start : start + max(1, words_at_once // longest)]
+        batch = collate_sentences([rows[place] for place in places])
+        yield places, {name: tensor.to(device) for name, tensor in batch.items()}
+        start += len(places)
+
+
+def check_lengths(config: Any, sentences: Sequence[Sentence]) -> None:
+    for sentence in sentences:
+        if complaint := too_long(config, sentence):
+            raise InputError(complaint)
+
+
+def too_long(config: Any, sentence: Sentence) -> str | None:
+    """Where a sentence is and which of the model's limits it passes, if it does."""
+    # Brackets give a quick upper bound; ROOT is a symbol only over several children.
+    symbols = 2 * sentence.tree.count("(")
+    if symbols > getattr(config, "max_tree_length", symbols):
+        symbols = len(tree_symbols(sentence.tree))
+    sizes = {
+        "max_sentence_length": ("sentence", len(sentence.words), "words"),
+        "max_tree_length": ("tree", symbols, "symbols"),
+    }
+    for name, (what, size, unit) in sizes.items():
+        if size > (limit := getattr(config, name, size)):
+            place = f"{sentence.origin}: " if sentence.origin else ""
+            return (
+                f"{place}the {what} has {size:,} {unit}, over the limit of {limit:,} (model.{name})"
+            )
+    return None

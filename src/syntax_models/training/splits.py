@@ -30,10 +30,8 @@ class Splits:
         """A hash of each split's examples, in order."""
         hashes = {}
         for split, examples in self.examples.items():
-            digest = hashlib.sha256()
-            for example in examples:
-                digest.update(json.dumps(task.content(example)).encode())
-            hashes[split] = digest.hexdigest()
+            text = "".join(json.dumps(task.content(example)) for example in examples)
+            hashes[split] = hashlib.sha256(text.encode()).hexdigest()
         return hashes
 
 

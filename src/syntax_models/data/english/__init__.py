@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 from syntax_models.data.text import clean_text
 from syntax_models.trees.penn import escape_word
@@ -41,22 +39,17 @@ _SPLIT_WORDS = {"can not", "gon na", "wan na", "got ta", "gim me", "lem me", "'t
 
 def tokenize(text: str) -> list[str]:
     """One sentence as the Treebank splits it: `don't` is `do n't`, and `(` is `-LRB-`."""
+    from nltk.tokenize import TreebankWordTokenizer  # nltk is slow to import.
+
     text = clean_text(text).translate(_PLAIN_MARKS)
     addresses = iter(_ADDRESS.findall(text))
     stand_in = "ADDRESS"
     while stand_in in text:
         stand_in += "0"
     text = _OPENING_QUOTE.sub("` ", _ADDRESS.sub(stand_in, text))
-    split = " ".join(_treebank_tokenizer().tokenize(text))
+    split = " ".join(TreebankWordTokenizer().tokenize(text))
     split = _LAST_INITIALS.sub(r"\1. .", split)
     return escape_word(re.sub(stand_in, lambda _: next(addresses), split)).split()
-
-
-@cache
-def _treebank_tokenizer() -> Any:
-    from nltk.tokenize import TreebankWordTokenizer  # nltk is slow to import.
-
-    return TreebankWordTokenizer()
 
 
 def detokenize(words: Sequence[str]) -> str:

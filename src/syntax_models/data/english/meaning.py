@@ -1,8 +1,6 @@
 """Whether an English paraphrase keeps its source's content words and its negation."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any
 
 from syntax_models.trees.penn import leaves
 
@@ -26,18 +24,14 @@ def content_words(tree: str) -> list[str]:
 
 def count_kept(wanted: Sequence[str], words: Sequence[str]) -> int:
     """How many of `wanted` share a Porter stem with one of `words`, in any case."""
-    stems = set(map(_stemmer().stem, words))
-    return sum(_stemmer().stem(word) in stems for word in wanted)
+    from nltk.stem import PorterStemmer  # nltk is slow to import.
+
+    stem = PorterStemmer().stem
+    stems = set(map(stem, words))
+    return sum(stem(word) in stems for word in wanted)
 
 
 def keeps_negation(source: Sequence[str], output: Sequence[str]) -> bool:
     """Whether both have the same number of negative words."""
     before, after = (sum(word.lower() in NEGATIONS for word in side) for side in (source, output))
     return before == after
-
-
-@cache
-def _stemmer() -> Any:
-    from nltk.stem import PorterStemmer  # nltk is slow to import.
-
-    return PorterStemmer()

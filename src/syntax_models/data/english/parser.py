@@ -9,9 +9,8 @@ import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
-from typing import Self
 
 from syntax_models.data.text import FilePath
 from syntax_models.errors import InputError
@@ -36,7 +35,7 @@ class ParseFailure(Exception):
     """One sentence has no tree. The message says why."""
 
 
-class Parser:
+class Parser(AbstractContextManager["Parser"]):
     """Starts BLLIP when it is first needed, and again if it dies. Use it in a `with` block."""
 
     def __init__(self, model: FilePath | None = None) -> None:
@@ -47,9 +46,6 @@ class Parser:
             )
         self.folder = _find_model(model)
         self._process: subprocess.Popen[bytes] | None = None
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, *_: object) -> None:
         self.close()

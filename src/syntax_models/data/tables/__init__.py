@@ -8,26 +8,14 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from syntax_models.data.tables import headers
-from syntax_models.data.tables.delimited import (
-    SEPARATOR_NAMES,
-    TSV_SUFFIXES,
-    Dialect,
-    Record,
-    find_dialect,
-    split_records,
-)
-from syntax_models.data.tables.json_records import (
-    JSON_SUFFIXES,
-    Number,
-    flatten,
-    is_record,
-    json_records,
-)
+from syntax_models.data.tables import delimited, headers, json_records
+from syntax_models.data.tables.delimited import TSV_SUFFIXES, Dialect, Record
+from syntax_models.data.tables.json_records import JSON_SUFFIXES, Number, flatten
 from syntax_models.data.text import FilePath, Line, TextFile, clean_text, suffix_of
 from syntax_models.errors import InputError
 
 Column = str | int | None
+_Cells = tuple[int, dict[str, Any]]  # With their line number.
 
 LOOKAHEAD_LINES = 1000
 TITLE_ADVICE = "If this is a title, remove it or put a header line below it."
@@ -87,20 +75,20 @@ class Table:
         self.columns = ["source"]
         self.format = "lines"
         lines: Iterator[Line] = iter(self.file)
-        records: Iterator[tuple[int, dict[str, Any]]]
+        records: Iterator[_Cells]
         plain = plain and self.file.suffix not in (*JSON_SUFFIXES, *TSV_SUFFIXES, ".csv")
         head = [] if plain else list(islice(lines, lookahead))
         lines = chain(head, lines)
         first = next((text for _, text in head if text.strip()), "")
         names = [name for name in wanted if isinstance(name, str) and not name.isdecimal()]
-        if self.file.suffix in JSON_SUFFIXES or is_record(self.file, first):
+        if self.file.suffix in JSON_SUFFIXES or json_records.is_record(self.file, first):
             self.format, records = "jsonl", self._json_cells(lines, lookahead)
         elif any(_SCAN_LINE.match(clean_text(text)) for _, text in head[: headers.MAX_TITLE_ROWS]):
             self.format, records = "scan", self._scan_cells(lines)
             self.columns = ["source", "target"]
-        elif dialect := find_dialect(self.file, head, names):
+        elif dialect := delimited.find_dialect(self.file, head, names):
             self.format, self.dialect = "tsv" if dialect.separator == "\t" else "csv", dialect
-            split = split_records(self.file, lines, dialect)
+            split = delimited.split_records(self.file, lines, dialect)
             records = self._cells(self._find_layout(split, names, lookahead), dialect)
         else:
             records = ((n, {"source": text} if text.strip() else {}) for n, text in lines)
@@ -115,15 +103,13 @@ class Table:
         self._rows = chain(rows, self._rows)  # type: ignore[assignment]
         return [row for row in rows if row.cells]
 
-    def _json_cells(
-        self, lines: Iterable[Line], lookahead: int | None
-    ) -> Iterator[tuple[int, dict[str, Any]]]:
-        records = json_records(self.file, lines)
+    def _json_cells(self, lines: Iterable[Line], lookahead: int | None) -> Iterator[_Cells]:
+        records = json_records.json_records(self.file, lines)
         head = list(islice(records, lookahead))
         self.columns = list(dict.fromkeys(name for _, cells in head for name in flatten(cells)))
         return chain(head, records)
 
-    def _scan_cells(self, lines: Iterable[Line]) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _scan_cells(self, lines: Iterable[Line]) -> Iterator[_Cells]:
         for number, text in lines:
             match = _SCAN_LINE.fullmatch(clean_text(text))
             if text.strip() and (not match or " OUT:" in match[2]):
@@ -174,9 +160,7 @@ class Table:
             )
         return index
 
-    def _cells(
-        self, records: Iterable[Record], dialect: Dialect
-    ) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _cells(self, records: Iterable[Record], dialect: Dialect) -> Iterator[_Cells]:
         width = len(self.columns)
         for place, (number, cells) in enumerate(records):
             if not headers.filled(cells):
@@ -184,7 +168,7 @@ class Table:
             elif width > 1 and cells[:width] == self.header:
                 self.file.note(number, "the header is repeated here, and skipped.")
             elif len(cells) < width or _used_width(cells) > width:
-                mark = SEPARATOR_NAMES[dialect.separator]
+                mark = delimited.SEPARATOR_NAMES[dialect.separator]
                 if len(cells) > width:
                     quote = ", or put its field in quotes" if dialect.quoted else ""
                     fix = f"Remove the extra {mark}{quote}."

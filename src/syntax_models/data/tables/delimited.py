@@ -142,5 +142,10 @@ def _is_quoted_tsv(file: TextFile, head: Sequence[Line]) -> bool:
     return False
 
 
+def guard(cell: str) -> str:
+    """A CSV cell that no spreadsheet will run."""
+    return f"'{cell}" if FORMULA.match(cell) else cell
+
+
 def _unguard(cell: str) -> str:
     return cell.removeprefix("'") if FORMULA.match(cell) else cell

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from syntax_models.data.tables import Row, Table, cell_text
-from syntax_models.data.tables.delimited import FORMULA, Dialect
+from syntax_models.data.tables.delimited import Dialect, guard
 from syntax_models.errors import InputError
 
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl")
@@ -48,7 +48,7 @@ class RowWriter:
 
     def _write_cells(self, cells: list[str]) -> None:
         if self._format == "csv":
-            self._csv.writerow(f"'{cell}" if FORMULA.match(cell) else cell for cell in cells)
+            self._csv.writerow(map(guard, cells))
         elif self._dialect.quoted:
             self._csv.writerow(cells)
         else:

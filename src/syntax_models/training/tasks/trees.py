@@ -9,12 +9,7 @@ from torch import Tensor
 
 from syntax_models.data.treebanks import TREEBANKS, Sentence, load_treebank, read_treebank
 from syntax_models.errors import InputError
-from syntax_models.evaluation.sentence_batches import (
-    collate_sentences,
-    encode_sentences,
-    length_key,
-    too_long,
-)
+from syntax_models.evaluation import sentences as scoring
 from syntax_models.evaluation.sentences import DEFAULT_SAMPLES, evaluate_sentences
 from syntax_models.models.sivae.bag.lexicon import learn_lexicon
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
@@ -62,7 +57,7 @@ class TreeTask(Task[Sentence]):
 
     def length_check(self, split: str, recipe: Recipe) -> Callable[[Sentence], str | None]:
         config = self.config_class(**recipe.model_settings)
-        return lambda sentence: too_long(config, sentence)
+        return lambda sentence: scoring.too_long(config, sentence)
 
     def group(self, example: Sentence) -> Hashable:
         return " ".join(example.words).casefold()
@@ -90,7 +85,7 @@ class TreeTask(Task[Sentence]):
         return self.config_class(**sizes, **recipe.model_settings)
 
     def encode(self, tokenizer: Any, examples: Sequence[Sentence]) -> list[Encoded]:
-        encoded = encode_sentences(tokenizer, examples)
+        encoded = scoring.encode_sentences(tokenizer, examples)
         if getattr(tokenizer, "lexicon", None) is None:
             return encoded
         # A model with a bag is asked for rare templates far more often than text has them.
@@ -101,10 +96,10 @@ class TreeTask(Task[Sentence]):
         return [row for row, count in zip(encoded, copies, strict=True) for _ in range(count)]
 
     def length(self, encoded: Encoded) -> int:
-        return length_key(encoded)
+        return scoring.length_key(encoded)
 
     def collate(self, batch: Sequence[Encoded]) -> dict[str, Tensor]:
-        return collate_sentences(batch)
+        return scoring.collate_sentences(batch)
 
     def validate(
         self, model: Any, tokenizer: Any, examples: Sequence[Sentence], recipe: Recipe

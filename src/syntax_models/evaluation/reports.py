@@ -1,28 +1,88 @@
-"""The report on a model of pairs, from a file or a named split, and its file of predictions."""
+"""What `syntax-models evaluate` measures and writes, for each kind of model and of data file."""
 
 import math
 import warnings
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, TextIO, TypeVar
 
+from syntax_models.data import minimal_pairs, treebanks
+from syntax_models.data.english.parser import Parser
 from syntax_models.data.named import DATASETS, load_split
 from syntax_models.data.pairs import Pair, PairFile, read_pair_file
-from syntax_models.data.tables import Row
+from syntax_models.data.paraphrases import COLUMNS, ParaphraseRow, read_paraphrases
+from syntax_models.data.tables import Row, Table
+from syntax_models.data.tables.columns import has_any_column
 from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output
 from syntax_models.data.units import PairUnits
 from syntax_models.errors import InputError
-from syntax_models.evaluation import Progress, Report, Request
+from syntax_models.evaluation import DEFAULT_SAMPLE_SIZE, Progress, Report, Request, paraphrases
+from syntax_models.evaluation.judges import FluencyJudge, SimilarityJudge
+from syntax_models.evaluation.minimal_pairs import evaluate_minimal_pairs
 from syntax_models.evaluation.pairs import PairResults, category, check_pairs, evaluate_pairs
+from syntax_models.evaluation.probe import probe_templates
+from syntax_models.evaluation.sentences import DEFAULT_SAMPLES, evaluate_sentences
 from syntax_models.metrics import check_installed
+from syntax_models.models.common.sentences.modeling import SentenceModel
 from syntax_models.pipelines.base import UnknownWords
+from syntax_models.pipelines.paraphrase import check_paraphraser
+from syntax_models.pipelines.paraphrase.templates import reads_syntax
 
-_FLAGS = (
+Judge = TypeVar("Judge")
+
+_PAIR_FLAGS = (
     *("source_column", "target_column", "target_file", "emphasis_column", "tree_column"),
     *("max_words", "extra_metrics", "multi_reference", "by", "predictions"),
     *("num_samples", "num_beams", "max_length"),
 )
+_PARAPHRASE_FLAGS = (
+    *("parser_model", "fluency_judge", "similarity_judge", "rating_sheet", "predictions"),
+    *("latent_temperature", "num_beams", "max_length"),
+)
+
+
+def make_report(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
+    measure = on_trees if isinstance(model, SentenceModel) else on_pairs
+    if measure is on_trees and not treebanks.is_treebank(request.data, encoding=request.encoding):
+        if has_any_column(request.data, minimal_pairs.COLUMNS, request.encoding):
+            measure = on_minimal_pairs
+        elif has_any_column(request.data, COLUMNS, request.encoding):
+            measure = on_paraphrases
+    return measure(model, tokenizer, request, progress)
+
+
+def on_minimal_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
+    request.allow("minimal pairs", "parser_model", "sample_size")
+    size, seed = request.sample_size or DEFAULT_SAMPLE_SIZE, request.seed
+    with Parser(request.parser_model) if reads_syntax(model) else nullcontext() as parser:
+        pairs = minimal_pairs.read_minimal_pairs(request.data, encoding=request.encoding)
+        return evaluate_minimal_pairs(
+            model, tokenizer, pairs, parser, sample_size=size, seed=seed, progress=progress
+        )
+
+
+def on_trees(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
+    request.allow("a treebank", "probe", "num_samples")
+    sentences, seed = _read_trees(request.data, request), request.seed
+    probed = {}
+    if request.probe is not None:
+        others = _read_trees(request.probe, request)
+        probed["by_probe"] = probe_templates(model, tokenizer, others, sentences, seed)
+    samples = request.generation.get("num_samples", DEFAULT_SAMPLES)
+    metrics = evaluate_sentences(
+        model, tokenizer, sentences, samples=samples, seed=seed, progress=progress
+    )
+    return {**metrics, **probed}
+
+
+def _read_trees(data: Path, request: Request) -> list[treebanks.Sentence]:
+    """`data` is a path or, if there is none of that name, a named split such as tatoeba/test."""
+    name, _, split = data.as_posix().partition("/")
+    if data.exists() or name not in treebanks.TREEBANKS or data.suffix:
+        return treebanks.read_treebank(data, encoding=request.encoding)
+    return treebanks.load_treebank(name, split, request.data_dir)
 
 
 @dataclass(frozen=True)
@@ -87,7 +147,7 @@ def read_pair_data(
 
 
 def on_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
-    request.allow("pairs", *_FLAGS)
+    request.allow("pairs", *_PAIR_FLAGS)
     columns = request.source_column, request.target_column, request.target_file
     data = read_pair_data(request.data, request.data_dir, *columns, request.encoding)
     # Every mistake is found before the slow part, and before an old output is overwritten.
@@ -140,3 +200,63 @@ def _within(pairs: list[Pair], units: PairUnits, limit: int | None) -> list[int]
     if len(kept) < len(pairs):
         warnings.warn(f"left out {len(pairs) - len(kept):,} pairs (--max-words)", stacklevel=1)
     return kept
+
+
+def on_paraphrases(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
+    request.allow("paraphrase rows", *_PARAPHRASE_FLAGS)
+    check_paraphraser(model)
+    rows = read_paraphrases(request.data, encoding=request.encoding)
+    with _optional(Parser, request.parser_model, "template_match") or nullcontext() as parser:
+        fluency = _optional(FluencyJudge, request.fluency_judge, "perplexity")
+        similarity = _optional(SimilarityJudge, request.similarity_judge, "similarity")
+        judges = paraphrases.Judges(parser, fluency, similarity)
+        settings = request.generation | {"latent_temperature": request.latent_temperature}
+        outputs = paraphrases.generate_paraphrases(
+            model, tokenizer, rows, request.batch_size, **settings
+        )
+        systems = {"model": outputs, **paraphrases.yardsticks(rows)}
+        _write_outputs(request, rows, systems)
+        figures = {}
+        for done, (system, texts) in enumerate(systems.items(), 1):
+            progress(done / (len(systems) + 1))
+            figures[system] = paraphrases.measure_paraphrases(rows, texts, judges)
+    template, count = paraphrases.commonest_template(rows)
+    return {
+        **figures["model"],
+        "templates_given": paraphrases.is_guided(model, settings),
+        "by_system": figures,
+        "commonest_template": template,
+        "commonest_template_examples": count,
+    }
+
+
+def _optional(load: Callable[[Any], Judge], given: Any, measure: str) -> Judge | None:
+    """A judge that was named has to load. Without a default one, its measure is left out."""
+    try:
+        return load(given)
+    except InputError as error:
+        if given is not None:
+            raise
+        warnings.warn(f"{measure} is not measured. {error}", stacklevel=1)
+        return None
+
+
+def _write_outputs(
+    request: Request, rows: list[ParaphraseRow], systems: dict[str, list[str]]
+) -> None:
+    taken = [request.data]
+    if request.predictions is not None:
+        table = Table(request.data, COLUMNS, encoding=request.encoding)
+        outputs = iter(systems["model"])
+        check_suffix(request.predictions, table)
+        with open_output(request.predictions, taken) as stream:
+            writer = RowWriter(stream, table, ["paraphrase"])
+            for row in table:
+                writer.write(row, [next(outputs)] if row.cells else [])
+        taken.append(request.predictions)
+    if (path := request.rating_sheet) is not None:
+        with (
+            open_output(path, taken) as sheet,
+            open_output(path.with_suffix(".key.csv"), taken) as key,
+        ):
+            paraphrases.write_rating_sheet(sheet, key, rows, systems, request.seed)
