@@ -49,7 +49,7 @@ print(transformers.pipeline("transduction", model=sys.argv[1])("jump twice")[0][
         for _ in range(2)
     )
     assert first.stdout == later.stdout == "I_JUMP I_JUMP\n"
-    assert first.stderr.count(NOTICE) == 1 and "Later runs reuse" in first.stderr
+    assert first.stderr.count(NOTICE) == 1 and "later runs reuse" in first.stderr
     assert NOTICE not in later.stderr
     compiled = {path.name.partition("-")[0] for path in cache.rglob("*.nbi")}
     assert "linear.inside" in compiled

@@ -16,6 +16,9 @@ from typing import Any, TypeVar, cast
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_CACHED = "This takes some seconds, and later runs reuse them."
+_UNCACHED = "To keep them for later runs, set NUMBA_CACHE_DIR to a folder that only you can write."
+
 
 class _Kernel:
     """Stands for a numba function, so that numba and its cache are untouched until a call."""
@@ -61,17 +64,11 @@ def _load_numba() -> Any:
 
         def on_start(self, compiling: Any) -> None:
             function = compiling.data["dispatcher"]
-            if not Notice.said and function.__module__.startswith("syntax_models."):
-                Notice.said = True
-                logging.getLogger(__name__).warning(
-                    "Compiling the charts, which takes some seconds. %s",
-                    "Later runs reuse them."
-                    if function.stats.cache_path
-                    else "To keep them, set NUMBA_CACHE_DIR to a folder that only you can write.",
-                )
+            if not self.said and function.__module__.startswith("syntax_models."):
+                self.said, advice = True, _CACHED if function.stats.cache_path else _UNCACHED
+                logging.getLogger(__name__).warning("Compiling the charts. %s", advice)
 
-        def on_end(self, compiling: Any) -> None:
-            pass
+        def on_end(self, compiling: Any) -> None: ...
 
     event.register("numba:compile", Notice())
     return numba

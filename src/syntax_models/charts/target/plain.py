@@ -65,12 +65,8 @@ def fill(
             for split in range(1, width)
         ]
         direct = log_sum(torch.cat([seeds, *splits], 1), 1, best)
-        direct = (
-            torch.cat([direct, words], 2)
-            if width == 1
-            else pad(direct, (0, preterminals), value=-torch.inf)
-        )
-        values = direct
+        emitted = words if width == 1 else torch.full_like(words[:, :starts], -torch.inf)
+        values = direct = torch.cat([direct, emitted], 2)
         for _ in range(chain):
             lifted = pad(unary(values)[:, 0], (0, preterminals), value=-torch.inf)
             values = log_sum(torch.stack([direct, lifted]), 0, best)

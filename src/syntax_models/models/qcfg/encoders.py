@@ -120,13 +120,8 @@ class NearestWords(nn.Module):
         none = len(forest)
         children = np.array([pair or (none, none) for pair in [*forest.children, None]])
         below = np.hstack([children[:-1], children[children[:-1]].reshape(-1, 4)])
-        own, near = (
-            torch.as_tensor(words, device=self.leaves.device)
-            for words in (
-                forest.leaf_words(),
-                np.append(forest.leaf_words(syntax=True), PAD)[below],
-            )
-        )
+        words = forest.leaf_words(), np.append(forest.leaf_words(syntax=True), PAD)[below]
+        own, near = (torch.as_tensor(each, device=self.leaves.device) for each in words)
         rows = near * PLACES + torch.arange(PLACES, device=near.device)
         inner = (nn.functional.embedding(rows, self.places) * (near != PAD)[..., None]).sum(1)
         return inner + nn.functional.embedding(own, self.leaves) * (own != PAD)[:, None]

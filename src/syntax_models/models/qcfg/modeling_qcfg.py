@@ -226,9 +226,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
         samples = parses.sample_trees(count, [sources[row].seed(seed) for row in latent])
         trees |= zip(latent, samples, strict=True)
         if count == 1:  # With no other sample to compare with, the baseline is the best tree.
-            trees |= {
-                row: [*trees[row], best]
-                for row, best in zip(latent, parses.best_trees(), strict=True)
-            }
+            for row, best in zip(latent, parses.best_trees(), strict=True):
+                trees[row] = [*trees[row], best]
         scores = self._scores(sources, targets, trees)
         return mean_reward(scores[:, :count]), parser_objective(parses, samples, scores[latent])

@@ -31,12 +31,8 @@ class LexiconPrior(nn.Module):
 
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
-        self.register_buffer(
-            "source_groups", torch.zeros(config.source_vocab_size, dtype=torch.long)
-        )
-        self.register_buffer(
-            "target_groups", torch.zeros(config.target_vocab_size, dtype=torch.long)
-        )
+        self.register_buffer("source_groups", torch.full((config.source_vocab_size,), 0))
+        self.register_buffer("target_groups", torch.full((config.target_vocab_size,), 0))
 
     def observe(self, examples: Sequence[Mapping[str, Any]]) -> None:
         pairs = dict.fromkeys((tuple(e["input_ids"]), tuple(e["labels"])) for e in examples)

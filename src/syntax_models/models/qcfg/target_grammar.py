@@ -76,13 +76,8 @@ class TargetGrammar:
 
     def _leaf_copies(self) -> Int[np.ndarray, " nodes"]:
         """Each leaf's word as a target id; -1 for inner nodes."""
-        forest = self.forest
-        return np.array(
-            [
-                -1 if height else forest.copied_words(node)[0]
-                for node, height in enumerate(forest.height)
-            ]
-        )
+        copied, heights = self.forest.copied_words, enumerate(self.forest.height)
+        return np.array([-1 if height else copied(node)[0] for node, height in heights])
 
     def _phrases(self, layout: chart.Layout, targets: list[Words]) -> Int[np.ndarray, "phrases 4"]:
         """Every place where a target repeats an inner node's words."""
