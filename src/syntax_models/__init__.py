@@ -9,6 +9,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from syntax_models import aliases
+
 __all__ = [
     "InputError",
     "KneserNeyConfig",
@@ -48,5 +50,6 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module("syntax_models.registration"), name)
 
 
+sys.meta_path.insert(0, aliases.Finder)
 if not _is_the_command():
     from syntax_models.registration import *

@@ -100,14 +100,14 @@ def hold_out(
     remaining: Counter = Counter()
     for index, example in enumerate(examples):
         by_key[task.group(example)].append(index)
-        remaining.update(task.words(example, recipe))
+        remaining.update(task.words_under(recipe, example))
     groups = list(by_key.values())
     held: set[int] = set()
     for position in np.random.default_rng(seed).permutation(len(groups)):
         group = groups[position]
         if len(held) + len(group) > size:
             continue
-        taken = Counter(word for index in group for word in task.words(examples[index], recipe))
+        taken = Counter(word for row in group for word in task.words_under(recipe, examples[row]))
         if all(remaining[word] > count for word, count in taken.items()):
             remaining.subtract(taken)
             held.update(group)

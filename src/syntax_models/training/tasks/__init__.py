@@ -126,8 +126,12 @@ class Task(ABC, Generic[Example]):
         """Examples of one group are held out together or not at all."""
 
     @abstractmethod
-    def words(self, example: Example, recipe: Recipe) -> set[Hashable]:
+    def words(self, example: Example) -> set[Hashable]:
         """What an example teaches. Holding out never removes the last of any of these."""
+
+    def words_under(self, recipe: Recipe, example: Example) -> set[Hashable]:
+        """`words`, for a task in which the recipe decides what a word is."""
+        return self.words(example)
 
     @abstractmethod
     def content(self, example: Example) -> Any:

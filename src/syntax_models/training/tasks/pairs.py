@@ -130,7 +130,10 @@ class PairTask(Task[Pair]):
     def group(self, example: Pair) -> Hashable:
         return source_key(example.source)[0].casefold()
 
-    def words(self, example: Pair, recipe: Recipe) -> set[Hashable]:
+    def words(self, example: Pair) -> set[Hashable]:
+        return self.words_under(Recipe(tokenizer=self.tokenizer_settings()), example)
+
+    def words_under(self, recipe: Recipe, example: Pair) -> set[Hashable]:
         units = recipe.tokenizer.units
         return {(s, word) for s in SIDES for word in units.of(s).split(getattr(example, s))}
 

@@ -62,7 +62,7 @@ class TreeTask(Task[Sentence]):
     def group(self, example: Sentence) -> Hashable:
         return " ".join(example.words).casefold()
 
-    def words(self, example: Sentence, recipe: Recipe) -> set[Hashable]:
+    def words(self, example: Sentence) -> set[Hashable]:
         # Only labels: holding out just the sentences with no rare word would flatter the model.
         return set(tree_symbols(example.tree))
 
