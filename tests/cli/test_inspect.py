@@ -66,3 +66,16 @@ def test_a_run_is_sized_without_training(tmp_path):
     large = run("--recipe=baselines/pairs-lstm", "--set=model.hidden_size=2048")
     assert large["memory_mb"] - small["memory_mb"] > 16 * large["parameters"] / 1e6
     assert "a.tsv:1: the source has 2 words" in run("--set=data.max_source_length=1")["refusal"]
+
+
+def test_rules_between_keys_are_checked_after_the_choices_as_in_train(tmp_path):
+    path = tmp_path / "a.tsv"
+    path.write_text("a b\tX\na c\tX Y\n")
+    # The penalty needs an encoder that only the group for closed languages supplies.
+    penalty = "--set=model.syntax_penalty=0.5"
+    run = json.loads(inspect(path, "--json", penalty).stdout)["run"]
+    assert run["chosen"]["data.kind"]["value"] == "closed" and run["parameters"] > 0
+
+    result = inspect(path, penalty, "--set=data.kind=translation")
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert "--set model.syntax_penalty: borrow_syntax and syntax_penalty need" in result.stderr

@@ -1,7 +1,6 @@
 """`syntax-models inspect`: what a data file is read as."""
 
 import json
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,9 +13,7 @@ from syntax_models.data.summary import summarize, summarize_treebank
 from syntax_models.data.tables.delimited import SEPARATOR_NAMES
 from syntax_models.data.treebanks import Treebank, is_treebank
 from syntax_models.data.units import PairUnits
-from syntax_models.errors import InputError
 from syntax_models.output import to_json
-from syntax_models.training.recipe.files import Setting
 
 
 def inspect(
@@ -30,6 +27,8 @@ def inspect(
     as_json: options.Json = False,
 ) -> None:
     """Show what a data file is read as: its layout, its sizes and its first examples."""
+    from syntax_models.training.memory import plan_run
+
     if not (source_column or target_column or target_file) and is_treebank(file, encoding=encoding):
         summary = summarize_treebank(Treebank(file, encoding=encoding))
         print(to_json(summary) if as_json else _describe_treebank(summary))
@@ -43,25 +42,8 @@ def inspect(
         source_column=source_column,
         target_column=target_column,
     )
-    summary = summarize(read, PairUnits()) | {"run": {"recipe": recipe, **_plan(recipe, settings)}}
+    summary = summarize(read, PairUnits()) | {"run": plan_run(recipe, settings)}
     print(to_json(summary) if as_json else _describe(summary))
-
-
-def _plan(recipe: str, settings: dict[str, Setting]) -> dict[str, Any]:
-    from syntax_models.training.memory import plan_run
-    from syntax_models.training.recipe.builder import build_recipe, gather_settings, task_of
-    from syntax_models.training.tasks.pairs import PairTask
-
-    given = gather_settings(recipe, settings)
-    if not isinstance(task_of(given), PairTask):
-        raise InputError(f"{recipe} does not train on pairs")
-    build_recipe(given)
-    try:
-        # The file's warnings were given when it was first read.
-        with warnings.catch_warnings(action="ignore"):
-            return plan_run(given)
-    except InputError as error:
-        return {"refusal": str(error)}
 
 
 def _describe_run(run: dict[str, Any]) -> dict[str, str]:

@@ -1,5 +1,6 @@
 """What a run would make of its data, and about how much memory it would take, without training."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 import torch
 
 from syntax_models.data.pairs import Pair
+from syntax_models.errors import InputError
 from syntax_models.models.qcfg.generation_qcfg import QUERIES_AT_ONCE
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.recipe.builder import Draft
+from syntax_models.training.recipe.builder import Draft, SettingsConflict, gather_settings, task_of
 from syntax_models.training.recipe.files import Settings
+from syntax_models.training.tasks.pairs import PairTask
 
 # The constants are fitted to measured runs on Linux; docs/data.md compares some.
 LIBRARIES_MB = 480
@@ -21,9 +24,24 @@ BYTES_PER_WORD_OF_DATA = 60
 COPIES_OF_WEIGHTS = 7
 
 
-def plan_run(given: Settings) -> dict[str, Any]:
-    """The settings that a run on pairs would choose, its unknown words, size and peak memory."""
+def plan_run(recipe: str, settings: Settings) -> dict[str, Any]:
+    """What a run on pairs would choose and need, or else its `refusal` of the data."""
+    given = gather_settings(recipe, settings)
+    if not isinstance(task_of(given), PairTask):
+        raise InputError(f"{recipe} does not train on pairs")
     draft = Draft(given)
+    try:
+        # The file's warnings were given when it was first read.
+        with warnings.catch_warnings(action="ignore"):
+            return {"recipe": recipe} | _sized(draft)
+    except SettingsConflict:
+        raise
+    except InputError as error:
+        return {"recipe": recipe, "refusal": str(error)}
+
+
+def _sized(draft: Draft) -> dict[str, Any]:
+    """The settings that a run would choose, its unknown words, size and peak memory."""
     splits = draft.plan({}, None)
     task, recipe = draft.task, draft.recipe
     train, validation = splits.examples["train"], splits.examples["validation"]

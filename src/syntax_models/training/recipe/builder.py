@@ -12,18 +12,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from syntax_models.errors import InputError
-from syntax_models.training.recipe import Recipe
+from syntax_models.training.recipe import Recipe, files
 from syntax_models.training.recipe.choosers import EARLY_KEYS, GROUP_KEYS
-from syntax_models.training.recipe.files import (
-    AUTO,
-    SECTIONS,
-    Setting,
-    Settings,
-    as_settings,
-    group_settings,
-    recipe_settings,
-    with_bases,
-)
+from syntax_models.training.recipe.files import AUTO, SECTIONS, Setting, Settings, as_settings
 from syntax_models.training.splits import Splits, divide_splits, read_splits
 from syntax_models.training.tasks import Choice, Task
 from syntax_models.training.tasks.registry import TASKS
@@ -34,12 +25,16 @@ RecipeSource = str | Path | Mapping[str, Any]
 _TOP_LEVEL = {key: kind for key, kind in field_types(Recipe).items() if key not in SECTIONS}
 
 
+class SettingsConflict(InputError):
+    """Keys that are each valid, but do not go together."""
+
+
 def gather_settings(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None) -> Settings:
     """The settings of a bundled name, a YAML path or a dictionary, with `overrides` on top."""
     if isinstance(recipe, Mapping):
-        name, settings = "recipe", with_bases(as_settings(recipe, "recipe"))
+        name, settings = "recipe", files.with_bases(as_settings(recipe, "recipe"))
     else:
-        name, settings = str(recipe), recipe_settings(recipe)
+        name, settings = str(recipe), files.recipe_settings(recipe)
     settings |= as_settings(overrides or {}, "settings")
     if "model.type" not in settings:
         top_level = {key: setting for key, setting in settings.items() if "." not in key}
@@ -50,11 +45,7 @@ def gather_settings(recipe: RecipeSource, overrides: Mapping[str, Any] | None = 
 
 def load_recipe(recipe: RecipeSource, overrides: Mapping[str, Any] | None = None) -> Recipe:
     """Read and check a recipe, without its data. Keys that are `auto` have their defaults."""
-    return build_recipe(gather_settings(recipe, overrides))
-
-
-def build_recipe(settings: Settings) -> Recipe:
-    draft = Draft(settings)
+    draft = Draft(gather_settings(recipe, overrides))
     draft.check()
     return draft.recipe
 
@@ -151,7 +142,7 @@ class Draft:
         if general is None:
             raise InputError(f"{setting.origin}: this model has no settings for each {key}")
         name = f"{general}-{setting.value}"
-        group = group_settings(name, general, self.settings)
+        group = files.group_settings(name, general, self.settings)
         group.pop(key, None)
         self.lay(group)
         listed = ", ".join(f"{key}={json.dumps(each.value)}" for key, each in group.items())
@@ -159,12 +150,12 @@ class Draft:
         supplied = f"{name} gives {listed or 'nothing that is not already set'}"
         self.choices[key] = Choice(setting.value, f"{reason}. {supplied}")
 
-    def _located(self, error: ValueError) -> InputError:
+    def _located(self, error: ValueError) -> SettingsConflict:
         """The complaint, after the place of the first setting that it names."""
         words = re.findall(r"\w+", str(error))
         keys = [*(f"{section}.{word}" for word in words for section in SECTIONS), "model.type"]
         setting = next(self.settings[key] for key in keys if key in self.settings)
-        return InputError(f"{setting.origin}: {error}")
+        return SettingsConflict(f"{setting.origin}: {error}")
 
 
 def _value(key: str, setting: Setting, annotation: Any) -> Any:
