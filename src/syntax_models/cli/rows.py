@@ -61,7 +61,7 @@ class Rows:
         """`columns` are what a table gains: each a name, a result's rank from 0, and its key."""
         with open_output(path, self.paths) if path else nullcontext(sys.stdout) as stream:
             if as_json:
-                yield _json_writer(stream, self.column)
+                yield lambda row, results: print(to_json(self._record(row, results)), file=stream)
             elif path and self.table:
                 check_suffix(path, self.table)
                 yield _table_writer(stream, self.table, columns)
@@ -70,15 +70,10 @@ class Rows:
                     *(result["generated_text"] for result in results), sep="\t", file=stream
                 )
 
-
-def _json_writer(stream: TextIO, column: str) -> Write:
-    def write(row: Row, results: list[dict[str, Any]]) -> None:
-        record: dict[str, Any] = {"source": row.text(column), "results": results}
-        if others := {name: value for name, value in row.cells.items() if name != column}:
-            record["columns"] = others
-        print(to_json(record), file=stream)
-
-    return write
+    def _record(self, row: Row, results: list[dict[str, Any]]) -> dict[str, Any]:
+        record: dict[str, Any] = {"source": row.text(self.column), "results": results}
+        others = {name: value for name, value in row.cells.items() if name != self.column}
+        return record | {"columns": others} if others else record
 
 
 def _table_writer(stream: TextIO, table: Table, columns: list[tuple[str, int, str]]) -> Write:

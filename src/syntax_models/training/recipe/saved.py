@@ -64,7 +64,10 @@ def follow(draft: Draft, run: Run, folder: Path) -> str:
     chosen = {key: Choice(complete[key], reason) for key in automatic if key in saved}
     history = History(_bundled(given), [], chosen, {key: now[key] for key in automatic})
     if "history" in run:
-        history = _read_history(run["history"], origin)
+        try:
+            history = TypeAdapter(History).validate_python(run["history"])
+        except ValueError:
+            raise InputError(f"{origin}: {_DAMAGED}") from None
     same_recipe = history.bundled == _bundled(given)
 
     def is_kept(key: str) -> bool:
@@ -116,13 +119,6 @@ def _refuse(changes: list[str], folder: Path) -> None:
             f"{folder}: cannot resume the run in this folder: {'; '.join(changes)}. "
             "Undo that, choose another --output-dir, or start again with --overwrite"
         )
-
-
-def _read_history(saved: Any, origin: str) -> History:
-    try:
-        return TypeAdapter(History).validate_python(saved)
-    except ValueError:
-        raise InputError(f"{origin}: {_DAMAGED}") from None
 
 
 def _with_defaults(run: Run, origin: str) -> dict[str, Any]:
