@@ -77,7 +77,7 @@ def rules(
         "Mostly in wrong outputs": sorted(suspects, key=lambda row: -row["wrong"]),
     }
     for title, rows in sections.items():
-        table = [["examples", "   wrong", "rule", "as in"]]
+        table = [["examples", "  wrong", "rule", "as in"]]
         for row in rows[:top]:
             rule, example = visible(f"{row['source']} → {row['target']}"), visible(row["example"])
             table.append([f"{row['examples']:,}", f"{row['wrong']:,}", rule, example])
