@@ -53,12 +53,13 @@ class Task(ABC, Generic[Example]):
         model_class: Any,
         tokenizer_class: Any,
         choosers: Mapping[str, Chooser] | None = None,
-        card: CardText | None = None,
+        card: CardText = UNDESCRIBED,
         groups: str | None = None,
     ) -> None:
         self.model_class = model_class
         self.config_class = model_class.config_class
-        self.card = card or CARD_TEXTS.get(self.config_class.model_type, UNDESCRIBED)
+        bundled = CARD_TEXTS.get(self.config_class.model_type, UNDESCRIBED)
+        self.card = bundled if card is UNDESCRIBED else card
         self.tokenizer_class = tokenizer_class
         self.choosers = dict(choosers or {})
         """How to pick each key that a recipe may set to `auto`, in the order of picking."""
