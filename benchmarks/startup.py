@@ -13,8 +13,13 @@ REPEATS = 3
 PYTHON = sys.executable
 COMMAND = PYTHON, "-m", "syntax_models"
 PREDICT = "predict", str(Path(__file__).parents[1] / "model_cards/qcfg-scan"), "jump twice"
-TRAIN = "train", "qcfg/scan-simple", "--overwrite", "--output-dir"
-FROM_PYTHON = "import sys, syntax_models; syntax_models.train(*sys.argv[1:], overwrite=True)"
+RECIPE = "qcfg/scan-simple"
+FROM_PYTHON = """
+import sys, torch, syntax_models
+if "--threads=1" in sys.argv:
+    torch.set_num_threads(1)
+syntax_models.train(*sys.argv[1:3], overwrite=True)
+"""
 
 
 def _seconds(*command: str, cache: str, status: int = 0) -> float:
@@ -46,25 +51,25 @@ def starting(repeats: int = REPEATS) -> Iterator[str]:
         yield f"start-up, {name}: {taken:.2f} s, {ratio:.2f} times the bare import"
 
 
-def beside_a_busy_core() -> Iterator[str]:
-    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as folder:
-        _seconds(*COMMAND, *TRAIN, folder, cache=cache)  # Compiles the charts.
+def beside_a_busy_core(cache: str, folder: str) -> Iterator[str]:
+    ways = {
+        "the command": (*COMMAND, "train", RECIPE, "--overwrite", "--output-dir", folder),
+        "train()": (PYTHON, "-c", FROM_PYTHON, RECIPE, folder),
+    }
+    _seconds(*ways["the command"], cache=cache)  # Compiles the charts.
+    for name, way in ways.items():
         with subprocess.Popen([PYTHON, "-c", "while True: pass"]) as busy:
             try:
-                one = _seconds(*COMMAND, *TRAIN, folder, "--threads=1", cache=cache)
-                times = {
-                    "the command": _seconds(*COMMAND, *TRAIN, folder, cache=cache),
-                    "train()": _seconds(PYTHON, "-c", FROM_PYTHON, TRAIN[1], folder, cache=cache),
-                }
+                one, taken = _seconds(*way, "--threads=1", cache=cache), _seconds(*way, cache=cache)
             finally:
                 busy.kill()
-    for name, taken in times.items():
         yield (
-            f"{TRAIN[1]} beside a busy core, {name}: {taken:.1f} s, "
-            f"{taken / one:.2f} times the command with one thread"
+            f"{RECIPE} beside a busy core, {name}: {taken:.1f} s, "
+            f"{taken / one:.2f} times as long as with one thread"
         )
 
 
 def run() -> Iterator[str]:
     yield from starting()
-    yield from beside_a_busy_core()
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as folder:
+        yield from beside_a_busy_core(cache, folder)
