@@ -169,3 +169,19 @@ def test_sample_frequencies_match_inside_probabilities(seed):
     exact = target.inside(grammar, *problem(grammar, table, [[3]] * len(targets), targets)).exp()
     found = torch.tensor([counts[words] / draws for words in targets])
     assert ((found - exact).abs() < 4.5 * (exact / draws).sqrt()).all()
+
+
+def test_one_underflowing_target_among_others_gets_its_exact_gradient():
+    grammar = random_grammar(4)
+    words, layout = problem(grammar, emissions(grammar, 4))
+    member = layout.member_start[3] + 1
+    layout = layout._replace(phrases=np.array([[1, 1, 4, 1], [member, 0, 2, 1]]))
+    # A start node emits nothing, so its score only sets the scale, under which the rest sink.
+    words[layout.root[-1], :, 0] = 400.0
+    inputs = grammar.weights.requires_grad_(), words.requires_grad_()
+    grammar = grammar.normalised()
+    found, wanted = (target.inside(grammar, words, layout, path) for path in ("compiled", "torch"))
+    mix = torch.linspace(1, 2, len(found), dtype=torch.float64)
+    torch.testing.assert_close(found, wanted)
+    gradients = (torch.autograd.grad(x @ mix, inputs, retain_graph=True) for x in (found, wanted))
+    torch.testing.assert_close(*gradients)

@@ -9,9 +9,11 @@ import numpy as np
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor
+from torch.nn.functional import pad
+from torch.utils.checkpoint import checkpoint
 
 from syntax_models.charts.backend import TRUSTED, Backend, from_host, is_compiled, log_sum, to_host
-from syntax_models.charts.source import compiled, plain
+from syntax_models.charts.source import compiled
 from syntax_models.charts.threads import in_threads
 
 # A binary tree without labels: (start, split, end) of each inner node, in post-order.
@@ -25,33 +27,6 @@ class Filled(NamedTuple):
     charts: Float[np.ndarray, "items length length+1 symbols"]
     scales: Float[np.ndarray, "items length"]
     tops: Float[np.ndarray, "items nonterminals"]  # Root probability times the whole span's value.
-
-    @property
-    def trusted(self) -> bool:
-        return bool((self.tops.max(1) > TRUSTED).all())
-
-
-def _costs(problem: compiled.Problem) -> np.ndarray:
-    return problem.allowed.sum((1, 2)).astype(float)
-
-
-def _filled(
-    root: Float[np.ndarray, " nonterminals"],
-    rules: Float[np.ndarray, "symbols symbols*nonterminals"],
-    words: Float[Tensor, "items length preterminals"],
-    lengths: Int[np.ndarray, " items"],
-    allowed: Bool[np.ndarray, "items length length+1"],
-    best: bool = False,
-) -> Filled:
-    """Takes the grammar as probabilities, and the words as logarithms."""
-    items, length, _ = words.shape
-    log_words = to_host(words)
-    scales = np.nan_to_num(log_words.max(2), neginf=0.0) * (np.arange(length) < lengths[:, None])
-    problem = compiled.Problem(root, rules, np.exp(log_words - scales[..., None]), lengths, allowed)
-    charts = np.zeros((items, length, length + 1, len(rules)))
-    in_threads(lambda share: compiled.fill(share, problem, best, charts), _costs(problem))
-    tops = problem.root * charts[np.arange(items), 0, lengths, : len(root)]
-    return Filled(problem, charts, scales, tops)
 
 
 class LogTotal(torch.autograd.Function):
@@ -71,7 +46,7 @@ class LogTotal(torch.autograd.Function):
         total_grads = to_host(grad) / ctx.tops.sum(1)
         word_grads = np.zeros_like(problem.words)
         rule_grads = in_threads(
-            lambda share: compiled.outside(share, problem, total_grads, word_grads), _costs(problem)
+            lambda share: compiled.outside(share, problem, total_grads, word_grads), problem.costs()
         )
         rule_counts = (sum(rule_grads) * problem.rules).reshape(symbols, symbols, -1)
         return (
@@ -106,14 +81,11 @@ class PCFG:
         for item, (_, tree) in enumerate(held, count):
             for start, _, end in tree:
                 allowed[item, start, end] = True
-        filled = self._fill(words, lengths, allowed)
-        if filled is not None:
+        if (filled := self._fill(words, lengths, allowed)) is not None:
             totals = LogTotal.apply(self.root, self.rules, words, filled)
         else:
-            chart = plain.fill(self.rules, words, torch.as_tensor(allowed, device=words.device))
-            totals = log_sum(
-                self.root + chart[np.arange(len(rows)), 0, lengths, : len(self.root)], 1
-            )
+            tops = _fill_plain(self.rules, words, allowed)[np.arange(len(rows)), 0, lengths]
+            totals = log_sum(self.root + tops[:, : len(self.root)], 1)
         return totals[:count], totals[count:]
 
     def best_trees(self) -> list[Tree]:
@@ -138,8 +110,16 @@ class PCFG:
         """The compiled charts; None if they are not wanted, or may have underflowed."""
         if not is_compiled(self.backend, words):
             return None
-        filled = _filled(*self._probabilities, words, lengths, allowed, best)
-        return filled if filled.trusted else None
+        (root, rules), log_words = self._probabilities, to_host(words)
+        items, length, _ = words.shape
+        scales = np.nan_to_num(log_words.max(2), neginf=0.0)
+        scales *= np.arange(length) < lengths[:, None]
+        scaled = np.exp(log_words - scales[..., None])
+        problem = compiled.Problem(root, rules, scaled, lengths, allowed)
+        charts = np.zeros((items, length, length + 1, len(rules)))
+        in_threads(lambda share: compiled.fill(share, problem, best, charts), problem.costs())
+        tops = root * charts[np.arange(items), 0, lengths, : len(root)]
+        return Filled(problem, charts, scales, tops) if (tops.max(1) > TRUSTED).all() else None
 
     @torch.no_grad()
     def _log_charts(self, best: bool) -> Float[np.ndarray, "sentences length length+1 symbols"]:
@@ -148,8 +128,7 @@ class PCFG:
         if (filled := self._fill(self.words, self.lengths, allowed, best)) is not None:
             charts = filled.charts
             return np.log(charts, out=np.full_like(charts, -np.inf), where=charts > 0)
-        spans = torch.as_tensor(allowed, device=self.words.device)
-        return to_host(plain.fill(self.rules, self.words, spans, best))
+        return to_host(_fill_plain(self.rules, self.words, allowed, best))
 
     def _descend(self, count: int, best: bool, seeds: list[int]) -> list[list[Tree]]:
         root, rules, charts = to_host(self.root), to_host(self.rules), self._log_charts(best)
@@ -164,3 +143,33 @@ class PCFG:
 
         in_threads(work, self.lengths**2.0)
         return trees
+
+
+def _combine(rules: Tensor, lefts: Tensor, rights: Tensor, best: bool) -> Tensor:
+    pairs = log_sum(lefts[..., :, None] + rights[..., None, :], 0, best).flatten(-2)
+    return log_sum(pairs[..., None, :] + rules.flatten(1), -1, best)
+
+
+def _fill_plain(
+    rules: Float[Tensor, "nonterminals symbols symbols"],
+    words: Float[Tensor, "items length preterminals"],
+    allowed: Bool[np.ndarray, "items length length+1"],
+    best: bool = False,
+) -> Float[Tensor, "items length length+1 symbols"]:
+    """The chart of logarithms, for any device and any range; with `best`, for the best tree."""
+    items, length, preterminals = words.shape
+    forbidden = torch.as_tensor(~allowed, device=words.device)
+    widths = [pad(words, (len(rules), 0), value=-torch.inf)]
+    for width in range(2, length + 1):
+        starts = length - width + 1
+        lefts = torch.stack([widths[split - 1][:, :starts] for split in range(1, width)])
+        rights = torch.stack([widths[width - split - 1][:, split:] for split in range(1, width)])
+        # The sums' terms are far larger than the chart, so they are not kept.
+        values = checkpoint(_combine, rules, lefts, rights, best, use_reentrant=False)
+        values = values.masked_fill(forbidden.diagonal(width, 1, 2)[..., None], -torch.inf)
+        widths.append(pad(values, (0, preterminals), value=-torch.inf))
+    chart = words.new_full((items, length, length + 1, rules.shape[1]), -torch.inf)
+    for width, values in enumerate(widths, 1):
+        start = torch.arange(length - width + 1, device=words.device)
+        chart[:, start, start + width] = values
+    return chart

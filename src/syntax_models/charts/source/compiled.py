@@ -21,6 +21,9 @@ class Problem(NamedTuple):
     lengths: Int[np.ndarray, " items"]
     allowed: Bool[np.ndarray, "items length length+1"]
 
+    def costs(self) -> np.ndarray:
+        return self.allowed.sum((1, 2)).astype(float)
+
 
 @inlined
 def symbols_of(width: int, nonterminals: int, symbols: int) -> range:

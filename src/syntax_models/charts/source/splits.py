@@ -59,11 +59,8 @@ class Splits:
 
     def _scores(self, row: Index, start: Index, end: Index) -> Float[Tensor, "spans length"]:
         base, after_first, before_last, slope = self.gaps.index_select(0, row).unbind(1)
-        gap, start, end = (
-            torch.arange(base.shape[1], device=row.device),
-            start[:, None],
-            end[:, None],
-        )
+        gap = torch.arange(base.shape[1], device=row.device)
+        start, end = start[:, None], end[:, None]
         edges = after_first * (gap == start + 1) + before_last * (gap == end - 1)
         scores = base + edges + slope * (2 * (gap - start) / (end - start) - 1)
         return scores.masked_fill((gap <= start) | (gap >= end), -torch.inf)

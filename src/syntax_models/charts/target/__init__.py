@@ -46,6 +46,7 @@ class CompiledInside(torch.autograd.Function):
         ctx: Any,
         weights: Float[Tensor, "links nonterminals states"],
         words: Float[Tensor, "members length preterminals"],
+        grammar: Grammar,
         layout: Layout,
     ) -> Float[Tensor, " roots"]:
         from syntax_models.charts.target import linear  # Its vector operations import numba.
@@ -61,34 +62,41 @@ class CompiledInside(torch.autograd.Function):
 
         def redo(share: np.ndarray) -> None:
             for item in doubtful[share]:
-                chart, _ = logarithmic.fill(item, layout, log_weights, log_words, False)
+                chart = logarithmic.fill(item, layout, log_weights, log_words, False)
                 roots = slice(*layout.root_start[item : item + 2])
                 result[roots] = chart[layout.root[roots] - layout.member_start[item], -1, 0]
 
         in_threads(redo, layout.costs()[doubtful])
-        ctx.saved = layout, log_weights, log_words, passes, trusted
+        ctx.saved = grammar, layout, log_weights, log_words, passes, trusted
         return from_host(result, weights)
 
     @staticmethod
     @torch.autograd.function.once_differentiable
-    def backward(ctx: Any, grad: Float[Tensor, " roots"]) -> tuple[Tensor, Tensor, None]:
-        layout, log_weights, log_words, passes, trusted = ctx.saved
+    def backward(ctx: Any, grad: Float[Tensor, " roots"]) -> tuple[Tensor, Tensor, None, None]:
+        grammar, layout, log_weights, log_words, passes, trusted = ctx.saved
         root_grads, word_grads = to_host(grad), np.zeros_like(log_words)
-        wanted = np.flatnonzero(np.logical_or.reduceat(root_grads != 0, layout.root_start[:-1]))
+        wanted = np.logical_or.reduceat(root_grads != 0, layout.root_start[:-1])
+        items = np.flatnonzero(wanted & trusted)
 
         def work(share: np.ndarray) -> np.ndarray:
             # Items share links, so each thread sums into its own array.
-            items, weight_grads = wanted[share], np.zeros_like(log_weights)
-            grads = root_grads, weight_grads, word_grads
-            passes.outside(items[trusted[items]], *grads)
-            if not trusted[items].all():
-                logarithmic.outside(items[~trusted[items]], layout, log_weights, log_words, *grads)
+            weight_grads = np.zeros_like(log_weights)
+            passes.outside(items[share], root_grads, weight_grads, word_grads)
             return weight_grads
 
-        weight_grads, *others = in_threads(work, layout.costs()[wanted])
+        weight_grads, *others = in_threads(work, layout.costs()[items])
+        for item in np.flatnonzero(wanted & ~trusted):  # Rare, so autograd is fast enough.
+            part = slice(*layout.member_start[item : item + 2]), slice(layout.lengths[item])
+            roots = slice(*layout.root_start[item : item + 2])
+            inputs = [torch.tensor(x, requires_grad=True) for x in (log_weights, log_words[part])]
+            with torch.enable_grad():
+                totals = plain.inside(inputs[0], inputs[1], layout.of_item(item, grammar))
+            outer = torch.from_numpy(root_grads[roots])
+            to_weights, word_grads[part] = torch.autograd.grad(totals, inputs, outer)
+            others.append(to_weights.numpy())
         for other in others:
             weight_grads += other
-        return from_host(weight_grads, grad), from_host(word_grads, grad), None
+        return from_host(weight_grads, grad), from_host(word_grads, grad), None, None
 
 
 def inside(
@@ -104,7 +112,7 @@ def inside(
     """
     weights, words = at_least_float32(grammar.weights), at_least_float32(words)
     if is_compiled(backend, weights):
-        return CompiledInside.apply(weights, words, layout)
+        return CompiledInside.apply(weights, words, grammar, layout)
     return plain.inside(weights, words, layout)
 
 
@@ -123,7 +131,7 @@ def viterbi(
     derivations = []
     for item, length in enumerate(layout.lengths.tolist()):
         if compiled:
-            chart, _ = logarithmic.fill(item, layout, host_weights, host_words, True)
+            chart = logarithmic.fill(item, layout, host_weights, host_words, True)
         else:
             own = slice(*layout.member_start[item : item + 2])
             chart = to_host(torch.cat([widths[w][own, : length - w] for w in range(length)], 1))

@@ -88,6 +88,13 @@ class Layout(NamedTuple):
     def costs(self) -> np.ndarray:
         return np.diff(self.use_start[self.member_start]) * self.lengths**2.0
 
+    def of_item(self, item: int, grammar: Grammar) -> "Layout":
+        """The layout of that item alone. Its members keep their order."""
+        starts = self.node[self.root[self.item[self.root] == item]].tolist()
+        phrases = self.phrases[self.item[self.phrases[:, 0]] == item]
+        phrases[:, 0] -= self.member_start[item]
+        return lay_out(grammar, [starts], [self.lengths[item]])._replace(phrases=phrases)
+
 
 def lay_out(grammar: Grammar, starts: list[list[int]], lengths: list[int]) -> Layout:
     """The layout for targets of these lengths, each scored from each of its start nodes."""

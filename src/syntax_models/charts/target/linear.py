@@ -76,36 +76,11 @@ class Passes:
 def pack(weights: Float[np.ndarray, "links nonterminals states"], first: int, last: int) -> Blocks:
     """The probabilities for the child states from `first` up to `last`."""
     parents, children = weights.shape[1], last - first
-    row = np.empty(len(weights), dtype=np.int64)
-    rows = _number_rows(weights, first, last, row)
-    down = np.zeros((rows, padded(parents), padded(children)))
-    up = np.zeros((rows, padded(children), padded(parents)))
-    _exponentiate(weights, first, last, row, down, up)
-    return Blocks(row, down, up, parents, children)
-
-
-@inner_loop
-def _number_rows(weights: np.ndarray, first: int, last: int, row: np.ndarray) -> int:
-    rows = 0
-    for link in range(len(weights)):
-        row[link] = -1
-        for parent in range(weights.shape[1]):
-            for child in range(first, last):
-                if row[link] < 0 and weights[link, parent, child] != -np.inf:
-                    row[link], rows = rows, rows + 1
-    return rows
-
-
-@inner_loop
-def _exponentiate(
-    weights: np.ndarray, first: int, last: int, row: np.ndarray, down: np.ndarray, up: np.ndarray
-) -> None:
-    for link in range(len(weights)):
-        for parent in range(weights.shape[1] if row[link] >= 0 else 0):
-            for child in range(last - first):
-                if weights[link, parent, first + child] != -np.inf:
-                    value = np.exp(weights[link, parent, first + child])
-                    down[row[link], parent, child] = up[row[link], child, parent] = value
+    present = (weights[:, :, first:last] != -np.inf).any((1, 2))
+    down = np.zeros((present.sum(), padded(parents), padded(children)))
+    down[:, :parents, :children] = np.exp(weights[present, :, first:last])
+    row = np.where(present, present.cumsum() - 1, -1)
+    return Blocks(row, down, down.transpose(0, 2, 1).copy(), parents, children)
 
 
 @inner_loop
@@ -207,16 +182,13 @@ def _fill(item: int, layout: Layout, to_spans: Blocks, to_words: Blocks, chart: 
                     if unary != (slot == UNARY):
                         continue
                     out = own[low:high] if unary else factors[slot, low:high]
-                    if to_spans.row[link] >= 0:
+                    row, word_row = to_spans.row[link], to_words.row[link]
+                    if row >= 0:
                         below = chart.spans[child, low:high]
-                        add_matmul(out, below, to_spans.up[to_spans.row[link]], to_spans.children)
-                    if width == 1 and to_words.row[link] >= 0:
-                        add_matmul(
-                            out,
-                            chart.words[child],
-                            to_words.up[to_words.row[link]],
-                            to_words.children,
-                        )
+                        add_matmul(out, below, to_spans.up[row], to_spans.children)
+                    if width == 1 and word_row >= 0:
+                        below = chart.words[child]
+                        add_matmul(out, below, to_words.up[word_row], to_words.children)
         if width % RESCALE_EVERY == 0 and width < length:
             log_gain += _rescale(members, length, width, chart)
     return log_gain
@@ -241,16 +213,13 @@ def _push_down(
                     if unary != (slot == UNARY):
                         continue
                     above = own[low:high] if unary else factors[slot, low:high]
-                    if to_spans.row[link] >= 0:
+                    row, word_row = to_spans.row[link], to_words.row[link]
+                    if row >= 0:
                         out = grads.spans[child, low:high]
-                        add_matmul(out, above, to_spans.down[to_spans.row[link]], to_spans.parents)
-                    if width == 1 and to_words.row[link] >= 0:
-                        add_matmul(
-                            grads.words[child, :length],
-                            above,
-                            to_words.down[to_words.row[link]],
-                            to_words.parents,
-                        )
+                        add_matmul(out, above, to_spans.down[row], to_spans.parents)
+                    if width == 1 and word_row >= 0:
+                        out = grads.words[child, :length]
+                        add_matmul(out, above, to_words.down[word_row], to_words.parents)
             for term in range(layout.terms):
                 left, right = chart.factors[member, 2 * term], chart.factors[member, 2 * term + 1]
                 to_left, to_right = factors[2 * term], factors[2 * term + 1]
@@ -322,10 +291,8 @@ def outside(
                 _count(counts, to_spans.children, to_words, link, above, below, word_sums)
             for position in range(length):
                 for state in range(to_words.children):
-                    count = (
-                        grads.words[member, position, state] * chart.words[member, position, state]
-                    )
-                    word_grads[base + member, position, state] = count
+                    at = member, position, state
+                    word_grads[base + member, position, state] = grads.words[at] * chart.words[at]
 
 
 @inlined

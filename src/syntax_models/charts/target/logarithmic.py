@@ -1,4 +1,4 @@
-"""The compiled passes on logarithms: Viterbi, and sums too small for plain probabilities.
+"""The compiled inside pass on logarithms: Viterbi, and sums too small for plain probabilities.
 
 The recurrences are those of `linear`, with an exponential for each product. `trace` reads the best
 derivation out of a Viterbi chart.
@@ -7,7 +7,7 @@ derivation out of a Viterbi chart.
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Float
 
 from syntax_models.charts.jit import inlined, kernel
 from syntax_models.charts.target.grammar import UNARY, Layout, first_span
@@ -28,10 +28,8 @@ def fill(
     weights: Float[np.ndarray, "links nonterminals states"],
     words: Float[np.ndarray, "members length preterminals"],
     best: bool,
-) -> tuple[
-    Float[np.ndarray, "own spans states"], Float[np.ndarray, "own slots spans nonterminals"]
-]:
-    """One item's chart and factors; with `best`, of the best derivation in place of the sum."""
+) -> Float[np.ndarray, "own spans states"]:
+    """One item's chart; with `best`, of the best derivation in place of the sum."""
     length, base = layout.lengths[item], layout.member_start[item]
     members, spans = layout.member_start[item + 1] - base, first_span(length, length + 1)
     _, nonterminals, states = weights.shape
@@ -39,10 +37,8 @@ def fill(
     factors = np.full((members, 2 * layout.terms, spans, nonterminals), -np.inf)
     for member in range(members):
         for position in range(length):
-            for state in range(nonterminals, states):
-                chart[member, position, state] = words[
-                    base + member, position, state - nonterminals
-                ]
+            for state, score in enumerate(words[base + member, position]):
+                chart[member, position, nonterminals + state] = score
     for phrase in layout.phrases:
         if base <= phrase[0] < base + members:
             span = first_span(length, phrase[2] - phrase[1]) + phrase[1]
@@ -72,85 +68,7 @@ def fill(
                             for state in range(nonterminals if value > -np.inf else 0):
                                 score = weights[link, state, below] + value
                                 out[state] = _add(out[state], score, best)
-    return chart, factors
-
-
-@kernel
-def outside(
-    items: Int[np.ndarray, " share"],
-    layout: Layout,
-    weights: Float[np.ndarray, "links nonterminals states"],
-    words: Float[np.ndarray, "members length preterminals"],
-    root_grads: Float[np.ndarray, " roots"],
-    weight_grads: Float[np.ndarray, "links nonterminals states"],
-    word_grads: Float[np.ndarray, "members length preterminals"],
-) -> None:
-    """Add the gradients of Σ root_grads · log p, by handing each value's count to its parts."""
-    _, nonterminals, states = weights.shape
-    for item in items:
-        length, base = layout.lengths[item], layout.member_start[item]
-        chart, factors = fill(item, layout, weights, words, False)
-        counts, factor_counts = np.zeros_like(chart), np.zeros_like(factors)
-        for root in range(layout.root_start[item], layout.root_start[item + 1]):
-            if chart[layout.root[root] - base, -1, 0] > -np.inf:
-                counts[layout.root[root] - base, -1, 0] += root_grads[root]
-        for width in range(length, 0, -1):
-            for member in range(len(chart) - 1, -1, -1):
-                uses = range(layout.use_start[base + member], layout.use_start[base + member + 1])
-                for start in range(length - width + 1 if len(uses) else 0):
-                    span = first_span(length, width) + start
-                    for unary in (False, True):
-                        for use in uses:
-                            link, child, slot = (
-                                layout.link[use],
-                                layout.child[use],
-                                layout.slot[use],
-                            )
-                            if unary != (slot == UNARY):
-                                continue
-                            total = chart[member, span] if unary else factors[member, slot, span]
-                            count = (
-                                counts[member, span] if unary else factor_counts[member, slot, span]
-                            )
-                            for state in range(nonterminals):
-                                for below in range(states if count[state] != 0.0 else 0):
-                                    score = (
-                                        weights[link, state, below]
-                                        + chart[child - base, span, below]
-                                    )
-                                    share = count[state] * np.exp(score - total[state])
-                                    weight_grads[link, state, below] += share
-                                    counts[child - base, span, below] += share
-                    _share_among_splits(
-                        length, start, width, chart[member, span], counts[member, span],
-                        factors[member], factor_counts[member],
-                    )  # fmt: skip
-        for member in range(len(chart)):
-            for position in range(length):
-                for state in range(nonterminals, states):
-                    count = counts[member, position, state]
-                    word_grads[base + member, position, state - nonterminals] = count
-
-
-@kernel
-def _share_among_splits(
-    length: int,
-    start: int,
-    width: int,
-    total: Float[np.ndarray, " states"],
-    count: Float[np.ndarray, " states"],
-    factors: Float[np.ndarray, "slots spans nonterminals"],
-    factor_counts: Float[np.ndarray, "slots spans nonterminals"],
-) -> None:
-    for state in range(factors.shape[2]):
-        for split in range(1, width if count[state] != 0.0 else 1):
-            first = first_span(length, split) + start
-            second = first_span(length, width - split) + start + split
-            for slot in range(0, len(factors), 2):
-                score = factors[slot, first, state] + factors[slot + 1, second, state]
-                share = count[state] * np.exp(score - total[state])
-                factor_counts[slot, first, state] += share
-                factor_counts[slot + 1, second, state] += share
+    return chart
 
 
 class Step(NamedTuple):
