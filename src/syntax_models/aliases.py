@@ -12,7 +12,7 @@ from typing import Any
 # A module that still exists is listed if some of its names have left it.
 MOVED = {
     "charts": {"logspace": ".backend"},
-    "charts.source": {"descent": ".compiled", "linear": "."},
+    "charts.source": {"descent": ".compiled", "linear": ".", "plain": "."},
     "charts.target": {"compiled": ".", "layout": ".grammar", "viterbi": ".logarithmic"},
     "cli": {
         "align": ".explain", "rules": ".explain", "download": ".train", "recipes": ".train",
@@ -65,6 +65,7 @@ MOVED = {
         "bag_decoder": ".bag.decoder", "bag_search": ".bag.search", "lexicon": ".bag.lexicon",
         "word_families": ".bag.lexicon", "slots": ".bag.reader", "template_reader": ".bag.reader",
         "brackets": ".trees", "tree_search": ".trees",
+        "generation_sivae": ".configuration_sivae .trees",
     },
     "pipelines": {
         "derivations": ".transduction", "unknown_words": ".base",

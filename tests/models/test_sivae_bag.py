@@ -166,3 +166,10 @@ def test_mistakes(parts):
     paper, _, batch = tiny("template")
     with pytest.raises(InputError, match="need a model with a bag"):
         paper.generate(**batch, order_weight=1)
+
+
+def test_a_batch_of_no_rows_generates_none(parts):
+    model, tokenizer, _ = parts
+    batch = {name: ids[:0] for name, ids in encode(tokenizer, ["Tom called"], PLAIN).items()}
+    found = model.generate(**batch, return_dict_in_generate=True)
+    assert (len(found.sequences), len(found.sequences_scores)) == (0, 0)

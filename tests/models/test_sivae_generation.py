@@ -183,3 +183,11 @@ def test_a_beam_does_not_cut_a_sentence_short_for_its_score():
     model.decoder.output.softmax.bias.data[3] = -3
     output = generate(model, {"input_ids": torch.tensor([[0]])}, num_return_sequences=2)
     assert list(map(len, rows(output.sequences))) == [4, 4]
+
+
+@pytest.mark.parametrize(("kind", "method"), [("lstm", "generate"), ("vae", "interpolate")])
+def test_a_model_that_reads_no_trees_refuses_them(kind, method):
+    model, _, batch = tiny(kind)
+    words = batch["input_ids"][:2]
+    with pytest.raises(InputError, match="takes no tree_ids"):
+        getattr(model, method)(words, tree_ids=words)

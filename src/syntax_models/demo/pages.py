@@ -121,12 +121,6 @@ def paraphrase_page(pipeline: ParaphrasePipeline) -> None:
     known = pipeline.templates(OFFERED_TEMPLATES) if reads_syntax(pipeline.model) else []
     templates = [row["template"] for row in known]
     gr.Markdown("# Paraphrase")
-    _rewriting(pipeline, templates)
-    gr.Markdown("# Interpolate")
-    _interpolating(pipeline)
-
-
-def _rewriting(pipeline: ParaphrasePipeline, templates: list[str]) -> None:
     sentence = gr.Textbox(label="Sentence", max_lines=1, autofocus=True)
     with gr.Row():
         chosen = gr.Dropdown(
@@ -151,9 +145,11 @@ def _rewriting(pipeline: ParaphrasePipeline, templates: list[str]) -> None:
 
     events = [button.click, sentence.submit]
     gr.on(events, answer, [sentence, chosen, count], shown, **ONE_AT_A_TIME)
+    _interpolating(pipeline)
 
 
 def _interpolating(pipeline: ParaphrasePipeline) -> None:
+    gr.Markdown("# Interpolate")
     with gr.Row():
         first = gr.Textbox(label="From", max_lines=1)
         second = gr.Textbox(label="To", max_lines=1)

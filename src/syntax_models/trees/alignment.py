@@ -55,10 +55,16 @@ class Alignment:
 
 
 def _outline(tree: SpanTree) -> list[str]:
-    return [
-        visible(branch + node.label + ("" if tree.children[index] else f" {tree.text(index)}"))
-        for index, (node, branch) in enumerate(zip(tree.nodes, tree.branches(), strict=True))
-    ]
+    """A row for each node, after the lines that lead to it."""
+    rows, pending = [], [(0, "", "")]
+    while pending:
+        index, branch, indent = pending.pop()
+        words = "" if tree.children[index] else f" {tree.text(index)}"
+        rows.append(visible(branch + tree.nodes[index].label + words))
+        for position, child in enumerate(reversed(tree.children[index])):
+            fork, trunk = ("├─ ", "│  ") if position else ("└─ ", "   ")
+            pending.append((child, indent + fork, indent + trunk))
+    return rows
 
 
 class Rewrite(NamedTuple):
@@ -128,7 +134,5 @@ def _describe(alignment: Alignment, top: int, pieces: list[Piece]) -> Rewrite:
         else:
             left, right = source.children[node]
             pending += [")", right, " ", left, f"{names[node]}=(" if node in names else "("]
-    target = [
-        piece if isinstance(piece, str) else names[alignment.links[piece]] for piece in pieces
-    ]
+    target = [each if isinstance(each, str) else names[alignment.links[each]] for each in pieces]
     return Rewrite("".join(pattern), " ".join(target), not source.children[top])

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from syntax_models.errors import InputError
 from syntax_models.trees.penn import MAX_DEPTH, ROOT, ROOT_LABELS, plain_label
@@ -86,9 +86,5 @@ def _problem(tokens: list[str]) -> str | None:
 def _without_root(symbols: list[str]) -> list[str]:
     if len(symbols) <= 2 or symbols[0] != f"({ROOT}":
         return symbols
-    depth = 0
-    for symbol in symbols[1:-2]:
-        depth += -1 if symbol == CLOSE else 1
-        if not depth:
-            return symbols
-    return symbols[1:-1]
+    depths = accumulate(-1 if symbol == CLOSE else 1 for symbol in symbols[1:-2])
+    return symbols[1:-1] if all(depths) else symbols

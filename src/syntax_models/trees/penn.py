@@ -7,6 +7,7 @@ import re
 import sys
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -95,17 +96,15 @@ def read_tree(text: str) -> PennTree:
     return trees[0]
 
 
+@dataclass(slots=True)
 class _Node:
     """An open bracket. Its children are already clean text."""
 
-    __slots__ = ("children", "label", "line", "pruned", "word")
-
-    def __init__(self, label: str, line: int) -> None:
-        self.label = label
-        self.line = line
-        self.children: list[str] = []
-        self.word = ""
-        self.pruned = False
+    label: str
+    line: int
+    children: list[str] = field(default_factory=list)
+    word: str = ""
+    pruned: bool = False
 
     def take(self, token: str, line: int, fail: Fail) -> None:
         """A label or a word that was wrapped onto a later line than its bracket."""

@@ -1,7 +1,6 @@
 """A tree as a flat list of spans, so that no depth needs recursion, and how its words are shown."""
 
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -45,16 +44,6 @@ class SpanTree:
         """The words under a node."""
         node = self.nodes[index]
         return " ".join(self.words[node.start : node.end])
-
-    def branches(self) -> Iterator[str]:
-        """For each node, the lines that lead to it in an indented outline."""
-        pending = [(0, "", "")]
-        while pending:
-            index, branch, indent = pending.pop()
-            yield branch
-            for position, child in enumerate(reversed(self.children[index])):
-                fork, trunk = ("├─ ", "│  ") if position else ("└─ ", "   ")
-                pending.append((child, indent + fork, indent + trunk))
 
     def to_dict(self) -> dict[str, Any]:
         nodes = [

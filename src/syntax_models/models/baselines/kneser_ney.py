@@ -9,7 +9,7 @@ and scoring is one binary search for each order and word.
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any
 
 import torch
 from annotated_types import Interval
@@ -30,13 +30,23 @@ FALLBACK_DISCOUNTS = (0.5, 1.0, 1.5)
 _ABSENT = -1
 
 
-class Level(NamedTuple):
+class Level(nn.Module):
     """The n-grams of one order. A key is `context * vocabulary size + word`, where `context` is
     the place of the n-gram's first n - 1 words in the level below."""
 
-    keys: Int[Tensor, " ngrams"]
-    shares: Float[Tensor, " ngrams"]
-    backoffs: Float[Tensor, " contexts"]
+    def __init__(
+        self,
+        keys: Int[Tensor, " ngrams"],
+        shares: Float[Tensor, " ngrams"],
+        backoffs: Float[Tensor, " contexts"],
+    ) -> None:
+        super().__init__()
+        self.keys = nn.Buffer(keys)
+        self.shares = nn.Parameter(shares, requires_grad=False)
+        self.backoffs = nn.Parameter(backoffs, requires_grad=False)
+
+    def initialise(self) -> None:
+        """Nothing is drawn at random: a model that has counted nothing is uniform."""
 
 
 def discounts(counts: Int[Tensor, " ngrams"]) -> tuple[float, ...]:
@@ -85,26 +95,6 @@ def _smooth(
     return Level(keys, ((counts - taken) / totals[context]).float(), backoffs.float())
 
 
-def word_probabilities(
-    levels: Sequence[Level], words: Int[Tensor, "batch length"]
-) -> Float[Tensor, "batch length"]:
-    """The probability of each word after those before it in its row."""
-    vocab_size = len(levels[0].keys)
-    probabilities = ((words != PAD) & (words != BOS)) / (vocab_size - 2)
-    contexts = torch.zeros_like(words)
-    for keys, shares, backoffs in levels:
-        if not len(keys):
-            break
-        wanted = contexts * vocab_size + words
-        places = torch.searchsorted(keys, wanted).clamp(max=len(keys) - 1)
-        found = keys[places] == wanted
-        weights = torch.where(contexts == _ABSENT, 1, backoffs[contexts])
-        probabilities = shares[places] * found + weights * probabilities
-        contexts = torch.where(found, places, _ABSENT).roll(1, dims=1)
-        contexts[:, 0] = _ABSENT
-    return probabilities
-
-
 class KneserNeyConfig(SyntaxConfig):
     """`ngram_counts`, the size of each order's table, is set by counting and not by a recipe."""
 
@@ -120,19 +110,6 @@ class KneserNeyConfig(SyntaxConfig):
         self.ngram_counts = counts or [self.vocab_size] + [0] * (self.order - 1)
 
 
-class _Table(nn.Module):
-    keys: Tensor
-
-    def __init__(self, level: Level) -> None:
-        super().__init__()
-        self.register_buffer("keys", level.keys)
-        self.shares = nn.Parameter(level.shares, requires_grad=False)
-        self.backoffs = nn.Parameter(level.backoffs, requires_grad=False)
-
-    def initialise(self) -> None:
-        """Nothing is drawn at random: a model that has counted nothing is uniform."""
-
-
 class KneserNeyModel(LanguageModel):
     """Counted in `observe_training_data`; a training step changes nothing."""
 
@@ -141,8 +118,8 @@ class KneserNeyModel(LanguageModel):
     def __init__(self, config: KneserNeyConfig) -> None:
         super().__init__(config)
         sizes = config.ngram_counts
-        self.tables = nn.ModuleList(
-            _Table(Level(torch.arange(size), torch.zeros(size), torch.ones(contexts)))
+        self.tables: Any = nn.ModuleList(
+            Level(torch.arange(size), torch.zeros(size), torch.ones(contexts))
             for size, contexts in zip(sizes, [1, *sizes], strict=False)
         )
         # Optimisers and distributed training refuse a model with nothing to differentiate.
@@ -152,7 +129,7 @@ class KneserNeyModel(LanguageModel):
     def observe_training_data(self, examples: Sequence[Mapping[str, Any]]) -> None:
         sentences = [example["input_ids"] for example in examples]
         levels = count_levels(sentences, self.config.vocab_size, self.config.order)
-        self.tables = nn.ModuleList(map(_Table, levels)).to(self.device)
+        self.tables = nn.ModuleList(levels).to(self.device)
         self.config.ngram_counts = [len(level.keys) for level in levels]
 
     def forward(
@@ -172,7 +149,7 @@ class KneserNeyModel(LanguageModel):
         rows[:, -1] = torch.arange(self.config.vocab_size)
         return self._probabilities(rows)[:, -1]
 
-    def _generate(self, words: Ids, search: Search) -> SentenceOutput:
+    def _generate(self, words: Ids, trees: Ids | None, search: Search) -> SentenceOutput:
         def step(previous: Tensor, state: tuple[Tensor, ...]) -> tuple[Tensor, tuple[Tensor, ...]]:
             # A search starts from BOS, which is no word of the sentence.
             so_far = torch.cat([state[0], previous.where(previous != BOS, PAD)[:, None]], 1)
@@ -182,5 +159,17 @@ class KneserNeyModel(LanguageModel):
         return SentenceOutput(*search.run(step, (words,)))
 
     def _probabilities(self, words: Int[Tensor, "batch length"]) -> Float[Tensor, "batch length"]:
-        tables: Any = self.tables
-        return word_probabilities([Level(t.keys, t.shares, t.backoffs) for t in tables], words)
+        """The probability of each word after those before it in its row."""
+        vocab_size, contexts = self.config.vocab_size, torch.zeros_like(words)
+        probabilities = ((words != PAD) & (words != BOS)) / (vocab_size - 2)
+        for level in self.tables:
+            if not len(level.keys):
+                break
+            wanted = contexts * vocab_size + words
+            places = torch.searchsorted(level.keys, wanted).clamp(max=len(level.keys) - 1)
+            found = level.keys[places] == wanted
+            weights = torch.where(contexts == _ABSENT, 1, level.backoffs[contexts])
+            probabilities = level.shares[places] * found + weights * probabilities
+            contexts = torch.where(found, places, _ABSENT).roll(1, dims=1)
+            contexts[:, 0] = _ABSENT
+        return probabilities

@@ -21,7 +21,7 @@ class LanguageModel(SentenceModel):
         search = self.numbered_search(count, given | {"do_sample": True})
         prompts = torch.zeros(count, 0, dtype=torch.long, device=self.device)
         with evaluating(self):
-            return self._generate(prompts, search)
+            return self._generate(prompts, None, search)
 
 
 class LSTMLanguageModelConfig(SentenceConfig):
@@ -46,21 +46,19 @@ class LSTMLanguageModel(LanguageModel):
         scores, _ = self.decoder(self.checked_words(*given), self._no_context(len(input_ids)))
         return LikelihoodOutput(loss=-scores.mean(), log_likelihood=scores)
 
-    def _generate(self, words: Ids, search: Search) -> SentenceOutput:
+    def _generate(self, words: Ids, trees: Ids | None, search: Search) -> SentenceOutput:
         def step(previous: torch.Tensor, state: DecoderState) -> tuple[torch.Tensor, DecoderState]:
             # A search starts from BOS; here the prompt's last word stands in its place.
-            scores, advanced = self.decoder.step(
-                state[0].where(previous == BOS, previous), state[1:]
-            )
+            previous = state[0].where(previous == BOS, previous)
+            scores, advanced = self.decoder.step(previous, state[1:])
             return scores, (state[0], *advanced)
 
         state = self.decoder.start(self._no_context(len(words)))
         last = words.new_full((len(words),), BOS)
         for column in words.T:
             more, (_, advanced) = column != PAD, self.decoder.step(last, state)
-            state = tuple(
-                new.where(more[:, None], old) for new, old in zip(advanced, state, strict=True)
-            )
+            pairs = zip(advanced, state, strict=True)
+            state = tuple(new.where(more[:, None], old) for new, old in pairs)
             last = column.where(more, last)
         return SentenceOutput(*search.run(step, (last, *state)))
 

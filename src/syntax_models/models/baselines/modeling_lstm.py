@@ -9,14 +9,8 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from syntax_models.models.baselines.configuration_seq2seq import LSTMSeq2SeqConfig
-from syntax_models.models.baselines.modeling_seq2seq import (
-    Column,
-    Mask,
-    Memory,
-    Rows,
-    Seq2SeqModel,
-    States,
-)
+from syntax_models.models.baselines.modeling_seq2seq import Mask, Memory, Rows, Seq2SeqModel, States
+from syntax_models.models.common.sentences import Ids
 
 Past = tuple[Float[Tensor, "layers batch hidden"], ...]
 
@@ -48,7 +42,7 @@ class LSTMSeq2SeqForConditionalGeneration(Seq2SeqModel):
         else:
             super()._init_weights(module)
 
-    def embed_source(self, input_ids: Column) -> States:
+    def embed_source(self, input_ids: Ids) -> States:
         return self.source_words(input_ids)
 
     def encode(self, embedded: States, present: Mask) -> States:
@@ -63,7 +57,7 @@ class LSTMSeq2SeqForConditionalGeneration(Seq2SeqModel):
         return states
 
     def decode(
-        self, tokens: Column, memory: Memory, past: Past | None, keep: bool
+        self, tokens: Ids, memory: Memory, past: Past | None, keep: bool
     ) -> tuple[States, Past | None]:
         inputs = self.dropout(self.target_words(tokens))
         states, past = self.decoder(inputs, past or self._start(memory))

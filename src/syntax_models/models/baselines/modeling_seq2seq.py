@@ -1,9 +1,4 @@
-"""What the sequence-to-sequence baselines share: scoring whole targets, and decoding.
-
-From a decoder's states to the next word, with the pointer-generator of See et al. (2017).
-
-p(w) = g · softmax(W h)[w] + (1 − g) · Σ_{i: source word i is w} attention(h)[i]
-"""
+"""What the sequence-to-sequence baselines share: scoring whole targets, and decoding."""
 
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NamedTuple
@@ -20,10 +15,13 @@ from syntax_models.errors import InputError
 from syntax_models.models.baselines.configuration_seq2seq import Seq2SeqConfig
 from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
 from syntax_models.models.common.search import Hypothesis, beam_search
+from syntax_models.models.common.sentences import Ids, keep_only, with_end
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD, UNK
 from syntax_models.validation import Count, checked
 
 States = Float[Tensor, "batch steps hidden"]
+Mask = Bool[Tensor, "batch length"]
+Rows = Int[Tensor, " rows"]
 
 
 class Memory(NamedTuple):
@@ -33,15 +31,17 @@ class Memory(NamedTuple):
     present: Bool[Tensor, "batch words"]
     copy_ids: Int[Tensor, "batch words"]
 
-    def select(self, rows: Int[Tensor, " rows"]) -> "Memory":
-        return Memory(*(column.index_select(0, rows) for column in self))
-
     def attention_logits(self, queries: States) -> Float[Tensor, "batch steps words"]:
         logits = queries @ self.states.transpose(1, 2)
         return logits.float().masked_fill(~self.present[:, None], -torch.inf)
 
 
 class OutputLayer(nn.Module):
+    """From a decoder's states to the next word, with the pointer-generator of See et al. (2017).
+
+    p(w) = g · softmax(W h)[w] + (1 − g) · Σ_{i: source word i is w} attention(h)[i]
+    """
+
     def __init__(self, config: Seq2SeqConfig) -> None:
         super().__init__()
         self.words = nn.Linear(config.hidden_size, config.target_vocab_size)
@@ -90,10 +90,6 @@ class OutputLayer(nn.Module):
         return logsigmoid(gate), logsigmoid(-gate) + memory.attention_logits(queries).log_softmax(2)
 
 
-Column = Int[Tensor, "batch length"]
-Mask = Bool[Tensor, "batch length"]
-Rows = Int[Tensor, " rows"]
-
 Beams = Annotated[int, Interval(ge=1, le=1000)]
 
 
@@ -115,13 +111,13 @@ class Seq2SeqModel(SyntaxModel):
         self.marks = nn.Embedding(2, config.hidden_size) if config.marked_words else None
         self.output = OutputLayer(config)
 
-    def embed_source(self, input_ids: Column) -> States:
+    def embed_source(self, input_ids: Ids) -> States:
         raise NotImplementedError
 
     def encode(self, embedded: States, present: Mask) -> States:
         raise NotImplementedError
 
-    def decode(self, tokens: Column, memory: Memory, past: Any, keep: bool) -> tuple[States, Any]:
+    def decode(self, tokens: Ids, memory: Memory, past: Any, keep: bool) -> tuple[States, Any]:
         """The states after `tokens` and, with `keep`, the `past` that a next call goes on from."""
         raise NotImplementedError
 
@@ -130,21 +126,21 @@ class Seq2SeqModel(SyntaxModel):
 
     def forward(
         self,
-        input_ids: Column,
-        attention_mask: Column | None = None,
-        labels: Column | None = None,
-        copy_ids: Column | None = None,
-        marks: Column | None = None,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        labels: Ids | None = None,
+        copy_ids: Ids | None = None,
+        marks: Ids | None = None,
     ) -> LikelihoodOutput:
         """log p(target, then the end token | source). An empty source or target scores -inf."""
         if labels is None:
             raise InputError("this model scores whole targets: pass labels, or call generate()")
         memory, empty = self._read(input_ids, attention_mask, copy_ids, marks)
         written = labels > PAD
-        [labels] = self._flush_left("target", written, labels)
-        lengths = written.sum(1, keepdim=True)
+        self.config.check_length("target", written)
+        labels = keep_only(labels, written)
         states, _ = self.decode(self._known(pad(labels, (1, 0), value=BOS)), memory, None, False)
-        scores, uniform = self.output(states, memory, pad(labels, (0, 1)).scatter(1, lengths, EOS))
+        scores, uniform = self.output(states, memory, with_end(labels))
         impossible = empty | ~written.any(1) | scores.isneginf()
         smoothing = self.config.label_smoothing if self.training else 0.0
         objective = (1 - smoothing) * scores + smoothing * uniform
@@ -156,10 +152,10 @@ class Seq2SeqModel(SyntaxModel):
     @torch.no_grad()
     def generate(
         self,
-        input_ids: Column,
-        attention_mask: Column | None = None,
-        copy_ids: Column | None = None,
-        marks: Column | None = None,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        copy_ids: Ids | None = None,
+        marks: Ids | None = None,
         *,
         generation_config: GenerationConfig | None = None,
         num_return_sequences: int = 1,
@@ -192,7 +188,8 @@ class Seq2SeqModel(SyntaxModel):
             nonlocal memory, owners, past
             # Beams mostly change places within their source, which leaves the memory as it is.
             if not torch.equal(owners[parents], owners):
-                memory, owners = memory.select(parents), owners[parents]
+                memory = Memory(*(column.index_select(0, parents) for column in memory))
+                owners = owners[parents]
             past = None if past is None else self.select_past(past, parents)
             states, past = self.decode(self._known(tokens[:, None]), memory, past, True)
             return self.output.next_word(states, memory)
@@ -208,35 +205,24 @@ class Seq2SeqModel(SyntaxModel):
         )
 
     def _read(
-        self, input_ids: Column, mask: Column | None, copy_ids: Column | None, marks: Column | None
+        self, input_ids: Ids, mask: Ids | None, copy_ids: Ids | None, marks: Ids | None
     ) -> tuple[Memory, Bool[Tensor, " batch"]]:
         """The encoded sources, and which of them are empty."""
         if self.config.copy and copy_ids is None:
             raise InputError("this model copies words, so it needs the tokenizer's copy_ids")
         present = input_ids != PAD if mask is None else mask.bool()
+        self.config.check_length("source", present)
         given = [torch.zeros_like(input_ids) if c is None else c for c in (copy_ids, marks)]
-        input_ids, copy_ids, marks = self._flush_left("source", present, input_ids, *given)
-        lengths = present.sum(1, keepdim=True)
+        columns = (keep_only(column, present) for column in (input_ids, *given))
         # An empty source gets one word of padding to attend to.
+        input_ids, copy_ids, marks = (pad(c, (0, int(not present.any()))) for c in columns)
+        lengths = present.sum(1, keepdim=True)
         present = torch.arange(input_ids.shape[1], device=input_ids.device) < lengths.clamp(min=1)
         embedded = self.embed_source(input_ids)
         if self.marks is not None:
             embedded = embedded + self.marks(marks)
         return Memory(self.encode(embedded, present), present, copy_ids), lengths[:, 0] == 0
 
-    def _flush_left(self, side: str, present: Mask, *columns: Column) -> list[Column]:
-        """The columns with their padding on the right, and as little of it as there can be."""
-        lengths, setting = present.sum(1).tolist(), f"max_{side}_length"
-        longest, limit = max(lengths, default=0), getattr(self.config, setting)
-        if longest > limit:
-            raise InputError(
-                f"row {lengths.index(longest) + 1} of the batch: the {side} has {longest:,} words, "
-                f"and this model's limit is {limit:,} ({setting})"
-            )
-        order = pad(present, (0, 1)).argsort(dim=1, descending=True, stable=True)
-        order = order[:, : max(longest, 1)]
-        return [pad(column * present, (0, 1)).gather(1, order) for column in columns]
-
-    def _known(self, tokens: Column) -> Column:
+    def _known(self, tokens: Ids) -> Ids:
         """A copied word that the vocabulary lacks is fed back as the unknown word."""
         return tokens.masked_fill(tokens >= self.config.target_vocab_size, UNK)

@@ -7,14 +7,8 @@ from transformers import Cache, PegasusConfig
 from transformers.models.pegasus.modeling_pegasus import PegasusDecoder, PegasusEncoder
 
 from syntax_models.models.baselines.configuration_seq2seq import TransformerSeq2SeqConfig
-from syntax_models.models.baselines.modeling_seq2seq import (
-    Column,
-    Mask,
-    Memory,
-    Rows,
-    Seq2SeqModel,
-    States,
-)
+from syntax_models.models.baselines.modeling_seq2seq import Mask, Memory, Rows, Seq2SeqModel, States
+from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.tokenization.vocabulary import PAD
 
 FEED_FORWARD_RATIO = 4
@@ -34,14 +28,14 @@ class TransformerSeq2SeqForConditionalGeneration(Seq2SeqModel):
         )
         self.post_init()
 
-    def embed_source(self, input_ids: Column) -> States:
+    def embed_source(self, input_ids: Ids) -> States:
         return self.encoder.embed_tokens(input_ids) * self.encoder.embed_scale
 
     def encode(self, embedded: States, present: Mask) -> States:
         return self.encoder(inputs_embeds=embedded, attention_mask=present).last_hidden_state
 
     def decode(
-        self, tokens: Column, memory: Memory, past: Cache | None, keep: bool
+        self, tokens: Ids, memory: Memory, past: Cache | None, keep: bool
     ) -> tuple[States, Cache | None]:
         output = self.decoder(
             input_ids=tokens,

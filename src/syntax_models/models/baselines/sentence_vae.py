@@ -1,19 +1,12 @@
 """The sentence VAE of Bowman et al. (2016): SIVAE with no tree."""
 
-from typing import Any
-
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.sentences.configuration import VariationalConfig
 from syntax_models.models.common.sentences.generation import Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, Vector
 from syntax_models.models.common.sentences.layers import SequenceEncoder
-from syntax_models.models.common.sentences.modeling import (
-    Inference,
-    Noise,
-    VariationalModel,
-    evaluating,
-)
+from syntax_models.models.common.sentences.modeling import Inference, Noise, VariationalModel
 
 
 class SentenceVAEConfig(VariationalConfig):
@@ -55,27 +48,10 @@ class SentenceVAE(VariationalModel):
         scores, _ = self.decoder(repeated, latent.value.flatten(0, 1))
         return Inference({"sentence": latent}, {"sentence": scores.view(noise.shape[:2])})
 
-    def sample(self, count: int, **given: Any) -> SentenceOutput:
-        """Sentences from the prior."""
-        search = self.numbered_search(count, given)
-        with evaluating(self):
-            return self._write(self.sentence_latent(None, search), search)
-
-    def interpolate(
-        self, input_ids: Ids, attention_mask: Ids | None = None, *, steps: int = 5, **given: Any
+    def _write(
+        self, latents: list[Vector], words: Ids | None, trees: Ids | None, search: Search
     ) -> SentenceOutput:
-        """`steps` sentences along a line between the latents of two, both ends included."""
-        words = self.checked_words(input_ids, attention_mask)
-        search = self.path_search(words, steps, given)
-        with evaluating(self):
-            ends = self.sentence_latent(words, self.search_for(words, search.settings))
-            return self._write(self.sentence_head.path(ends, steps), search)
-
-    def _generate(self, words: Ids, search: Search) -> SentenceOutput:
-        return self._write(self.sentence_latent(words, search), search)
-
-    def _write(self, latent: Vector, search: Search) -> SentenceOutput:
-        decoder, state = self.decoder, self.decoder.start(latent[:, 0])
+        decoder, state = self.decoder, self.decoder.start(latents[0][:, 0])
         return SentenceOutput(*search.run(decoder.step, state, greedy_step=decoder.greedy_step))
 
     def sentence_posterior(self, words: Ids) -> Distribution:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+from jaxtyping import Bool
+from torch import Tensor
 from transformers import PreTrainedConfig
 
 from syntax_models.errors import InputError
@@ -51,6 +53,16 @@ class SyntaxConfig(PreTrainedConfig):
         super().__post_init__(format_version=FORMAT_VERSION, **kwargs)
         for name, annotation in field_types(type(self)).items():
             check_range(name, getattr(self, name, None), annotation)
+
+    def check_length(self, side: str, present: Bool[Tensor, "batch length"]) -> None:
+        """Refuse a batch with a row over `max_source_length` or `max_target_length`."""
+        setting = f"max_{side}_length"
+        for row, length in enumerate(present.sum(1).tolist(), 1):
+            if length > getattr(self, setting):
+                raise InputError(
+                    f"row {row} of the batch: the {side} has {length:,} words, and this model's "
+                    f"limit is {getattr(self, setting):,} ({setting})"
+                )
 
     @classmethod
     def register_for_auto_class(cls, auto_class: Any = None) -> None:

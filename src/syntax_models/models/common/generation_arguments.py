@@ -53,17 +53,23 @@ def with_stock_arguments(generate: Callable[..., Any]) -> Callable[..., Any]:
                 "input_ids must be a 2-D tensor: "
                 'call generate(**tokenizer(texts, padding=True, return_tensors="pt"))'
             )
-        config = given.get("generation_config")
-        if not isinstance(config, GenerationConfig | None):
+        if not isinstance(given.get("generation_config"), GenerationConfig | None):
             raise InputError("generation_config must be a GenerationConfig")
         for name, kind in _OUTPUT_FORM.items():
-            values = [given.pop(name, None), getattr(config, name, None)]
-            values.append(getattr(model.generation_config, name, None))
-            if (value := next((value for value in values if value is not None), None)) is not None:
+            value = first_given(model, given, name)
+            given.pop(name, None)
+            if value is not None:
                 given[name] = checked(name, value, kind)
         return generate(model, *args, **given)
 
     return wrapper
+
+
+def first_given(model: Any, given: Mapping[str, Any], name: str, default: Any = None) -> Any:
+    """A stock setting, from a call's keywords, then its generation config, then the model's."""
+    configs = given.get("generation_config"), model.generation_config
+    values = given.get(name), *(getattr(config, name, None) for config in configs)
+    return next((value for value in values if value is not None), default)
 
 
 def resolve_settings(model: Any, config: GenerationConfig | None, given: Mapping[str, Any]) -> Any:

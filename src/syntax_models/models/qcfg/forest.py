@@ -47,7 +47,7 @@ def read_sources(
     if config.copy and copy_ids is None:
         raise InputError("this model copies words, so it needs the tokenizer's copy_ids")
     present = input_ids != PAD if attention_mask is None else attention_mask.bool()
-    _check_length(present, config, "source")
+    config.check_length("source", present)
     columns = input_ids, copy_ids, marks if config.marked_words else None, split_depths
     table = torch.stack([torch.zeros_like(input_ids) if c is None else c for c in columns], 1)
     sources: list[Source] = []
@@ -64,7 +64,7 @@ def read_sources(
 
 
 def read_targets(config: QCFGConfig, labels: Column) -> list[Words]:
-    _check_length(labels > PAD, config, "target")
+    config.check_length("target", labels > PAD)
     return [tuple(word for word in row if word > PAD) for row in labels.tolist()]
 
 
@@ -81,16 +81,6 @@ def tree_of(depths: Words) -> Tree:
             nodes.append((start, split, end))
             pending += [(start, split), (split, end)]
     return tuple(reversed(nodes))
-
-
-def _check_length(present: Column, config: QCFGConfig, side: str) -> None:
-    setting = f"max_{side}_length"
-    for row, length in enumerate(present.sum(1).tolist(), 1):
-        if length > getattr(config, setting):
-            raise InputError(
-                f"row {row} of the batch: the {side} has {length:,} words, and this model's limit "
-                f"is {getattr(config, setting):,} ({setting})"
-            )
 
 
 class Forest:

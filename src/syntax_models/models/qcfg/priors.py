@@ -26,13 +26,10 @@ class LexiconPrior(nn.Module):
     with one argument learns to emit that argument's translation itself.
     """
 
-    source_groups: Tensor
-    target_groups: Tensor
-
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
-        self.register_buffer("source_groups", torch.full((config.source_vocab_size,), 0))
-        self.register_buffer("target_groups", torch.full((config.target_vocab_size,), 0))
+        self.source_groups = nn.Buffer(torch.full((config.source_vocab_size,), 0))
+        self.target_groups = nn.Buffer(torch.full((config.target_vocab_size,), 0))
 
     def observe(self, examples: Sequence[Mapping[str, Any]]) -> None:
         pairs = dict.fromkeys((tuple(e["input_ids"]), tuple(e["labels"])) for e in examples)
@@ -79,11 +76,10 @@ class BorrowedSyntax(nn.Module):
     grammar's states in its own way.
     """
 
-    lenders: Tensor  # Each word's substitute, or PAD. Checkpoints store it under this name.
-
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__()
-        self.register_buffer("lenders", torch.full((config.source_vocab_size,), PAD))
+        # Each word's substitute, or PAD. Checkpoints store it under this name.
+        self.lenders = nn.Buffer(torch.full((config.source_vocab_size,), PAD))
 
     def observe(self, examples: Sequence[Mapping[str, Any]]) -> None:
         sources = [example["input_ids"] for example in examples]

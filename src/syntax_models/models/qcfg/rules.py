@@ -19,7 +19,7 @@ from syntax_models.charts.target import UNARY, Grammar
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Forest
 from syntax_models.models.qcfg.layers import EdgeProducts, ResidualMLP
-from syntax_models.models.qcfg.target_grammar import TargetGrammar, word_log_probabilities
+from syntax_models.models.qcfg.target_grammar import TargetGrammar, spread, word_log_probabilities
 
 # A path is a binary numeral: a 1, then 0 for each step left and 1 for each step right.
 ITSELF, LEFT, RIGHT = 0b1, 0b10, 0b11
@@ -41,9 +41,8 @@ class Edges:
     # The start symbol's edges: from the rank of a root to a node.
     start: Int[np.ndarray, " starts"]
     start_child: Int[np.ndarray, " starts"]
-    # Each node's row among the nodes that carry that kind of symbol, or -1.
-    nonterminal_row: Int[np.ndarray, " nodes"]
-    preterminal_row: Int[np.ndarray, " nodes"]
+    # For nonterminals, then preterminals: each node's row among those that carry any, or -1.
+    rows: list[Int[np.ndarray, " nodes"]]
 
 
 def find_edges(forest: Forest, config: QCFGConfig) -> Edges:
@@ -74,8 +73,8 @@ def find_edges(forest: Forest, config: QCFGConfig) -> Edges:
         slots[path == LEFT, 1] = 3
         slots[path == RIGHT, 0] = 2
     start, start_child = np.array(starts).T
-    rows = (np.where(has, np.cumsum(has) - 1, -1) for has in (has_nonterminals, has_preterminals))
-    return Edges(parent, child, path, slots, start, start_child, *rows)
+    rows = [np.where(has, np.cumsum(has) - 1, -1) for has in (has_nonterminals, has_preterminals)]
+    return Edges(parent, child, path, slots, start, start_child, rows)
 
 
 def _descendants(forest: Forest) -> list[list[tuple[int, int]]]:
@@ -97,16 +96,6 @@ def _prefixed(step: int, path: int) -> int:
 
 def _rows(table: Tensor, index: Int[np.ndarray, " rows"]) -> Tensor:
     return table.index_select(0, torch.as_tensor(index, device=table.device))
-
-
-def _spread(scores: Tensor, present: Bool[np.ndarray, " rows"]) -> Tensor:
-    """Scores for the present rows only, as scores for all rows."""
-    if present.all():
-        return scores
-    index = torch.as_tensor(np.flatnonzero(present), device=scores.device)
-    return scores.new_full((len(present), *scores.shape[1:]), -torch.inf).index_copy(
-        0, index, scores
-    )
 
 
 class Rules(nn.Module):
@@ -134,10 +123,9 @@ class Rules(nn.Module):
 
     def forward(self, nodes: Float[Tensor, "nodes size"], forest: Forest) -> TargetGrammar:
         edges = find_edges(forest, self.config)
-        rows = edges.nonterminal_row, edges.preterminal_row
         symbols = [
-            (self.dropout(network(_rows(nodes, np.flatnonzero(row >= 0)))), states)
-            for network, row, states in zip(self.node_networks, rows, self.states, strict=True)
+            (self.dropout(net(_rows(nodes, np.flatnonzero(row >= 0)))), states)
+            for net, row, states in zip(self.node_networks, edges.rows, self.states, strict=True)
         ]
         forbidden = torch.as_tensor(self._forbidden(forest, edges), device=nodes.device)
         scores = torch.cat([self._rule_scores(symbols, edges), self._start_scores(symbols, edges)])
@@ -147,17 +135,12 @@ class Rules(nn.Module):
             child=np.concatenate([edges.child.repeat(ROLES), edges.start_child]),
             slot=np.concatenate([edges.slots.ravel(), np.full_like(edges.start, UNARY)]),
             nodes=len(forest) + len(forest.roots),
-        )
-        emissions = self._emissions(*symbols[1])
-        return TargetGrammar(forest, grammar.normalised(), emissions, rows[1], self.config.copy)
-
-    def _emissions(
-        self, nodes: Tensor, states: Tensor
-    ) -> Float[Tensor, "rows emitters vocabulary"]:
-        emitters = self.as_emitter.of_sums((nodes, states[:-1] if self.config.copy else states))
-        return word_log_probabilities(self.words(self.dropout(emitters))).unflatten(
-            0, (len(nodes), -1)
-        )
+        ).normalised()
+        (emitting, states), copy = symbols[1], self.config.copy
+        emitters = self.as_emitter.of_sums((emitting, states[:-1] if copy else states))
+        words = word_log_probabilities(self.words(self.dropout(emitters)))
+        emissions = words.unflatten(0, (len(emitting), -1))
+        return TargetGrammar(forest, grammar, emissions, edges.rows[1], copy)
 
     def _rule_scores(
         self, symbols: list[Symbols], edges: Edges
@@ -168,30 +151,26 @@ class Rules(nn.Module):
         # Preterminals go first, so that the rows of baseline trees stay last.
         children = torch.stack([network.of_sums(*symbols[::-1]) for network in self.as_child], 1)
         sizes = [len(nodes) * len(states) for nodes, states in symbols[::-1]]
-        rows, scores = (edges.nonterminal_row, edges.preterminal_row), []
+        scores = []
         for kind, vectors in enumerate(children.split(sizes)[::-1]):
-            row = rows[kind][edges.child]
+            row = edges.rows[kind][edges.child]
             present = row >= 0
-            index = np.stack([edges.nonterminal_row[edges.parent], row, edges.path])[:, present]
+            index = np.stack([edges.rows[0][edges.parent], row, edges.path])[:, present]
             shape = len(symbols[kind][1]) * ROLES, parents.shape[2]
             paths = self.paths[kind].view(-1, *shape).to(parents.dtype) if self.paths else None
-            products = EdgeProducts.apply(
-                parents,
-                vectors.view(-1, *shape),
-                paths,
-                torch.as_tensor(index, device=parents.device),
-            )
-            scores.append(_spread(products, present))
+            on_device = torch.as_tensor(index, device=parents.device)
+            products = EdgeProducts.apply(parents, vectors.view(-1, *shape), paths, on_device)
+            scores.append(spread(products, present))
         return torch.cat(scores, 2).unflatten(2, (-1, ROLES)).permute(0, 3, 1, 2).flatten(0, 1)
 
     def _start_scores(
         self, symbols: list[Symbols], edges: Edges
     ) -> Float[Tensor, "starts nonterminals states"]:
-        rows, scores = (edges.nonterminal_row, edges.preterminal_row), []
-        for (nodes, states), row in zip(symbols, rows, strict=True):
+        scores = []
+        for (nodes, states), row in zip(symbols, edges.rows, strict=True):
             row = row[edges.start_child]
             pairs = _rows(self.start(nodes), row[row >= 0]) + self.start(states).T
-            scores.append(_spread(pairs, row >= 0))
+            scores.append(spread(pairs, row >= 0))
         unused = (0, 0, 0, self.config.nonterminals - 1)
         return nn.functional.pad(torch.cat(scores, 1)[:, None], unused, value=-torch.inf)
 

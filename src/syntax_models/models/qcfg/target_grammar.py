@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from torch import Tensor
 
 from syntax_models.charts import target as chart
@@ -22,6 +22,15 @@ def word_log_probabilities(
     """A softmax over the target words, less the reserved ids that no target holds."""
     reserved = torch.tensor([PAD, BOS, EOS], device=logits.device)
     return at_least_float32(logits).index_fill_(-1, reserved, -torch.inf).log_softmax(-1)
+
+
+def spread(scores: Tensor, present: Bool[np.ndarray, " rows"]) -> Tensor:
+    """Scores for the present rows only, as scores for all rows."""
+    if present.all():
+        return scores
+    index = torch.as_tensor(np.flatnonzero(present), device=scores.device)
+    absent = scores.new_full((len(present), *scores.shape[1:]), -torch.inf)
+    return absent.index_copy(0, index, scores)
 
 
 @dataclass(frozen=True)
@@ -57,22 +66,20 @@ class TargetGrammar:
             ids[row, : len(target)] = target
 
         rows = np.pad(self.emission_row, (0, len(self.forest.roots)), constant_values=-1)
-        members = np.flatnonzero(rows[layout.node] >= 0)
+        members = rows[layout.node] >= 0
         nodes, ids = layout.node[members], ids[layout.item[members]]
         _, emitters, vocabulary = self.emissions.shape
         # An id past the vocabulary names a source word; without copying it is an unknown word.
         known = np.where(ids < vocabulary, ids, UNK)
         index = ((rows[nodes, None] * emitters + np.arange(emitters)) * vocabulary)[:, None]
         index = index + known[:, :, None]
-        device = self.emissions.device
-        flat_index = torch.as_tensor(index.ravel(), device=device)
+        flat_index = torch.as_tensor(index.ravel(), device=self.emissions.device)
         scores = self.emissions.flatten().index_select(0, flat_index).view(index.shape)
         if self.copy:
             copied = np.where(self._leaf_copies()[nodes, None] == ids, 0.0, -np.inf)
             scores = torch.cat([scores, scores.new_tensor(copied)[:, :, None]], 2)
             layout = layout._replace(phrases=self._phrases(layout, targets))
-        words = scores.new_full((len(layout.node), *scores.shape[1:]), -torch.inf)
-        return words.index_copy(0, torch.as_tensor(members, device=device), scores), layout
+        return spread(scores, members), layout
 
     def _leaf_copies(self) -> Int[np.ndarray, " nodes"]:
         """Each leaf's word as a target id; -1 for inner nodes."""

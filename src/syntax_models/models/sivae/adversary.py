@@ -33,16 +33,13 @@ class TemplateAdversary(nn.Module):
     gradient, this gains nothing from making the classifier wrong, only from making it ignorant.
     """
 
-    keys: Int[Tensor, " classes"]
-    log_shares: Float[Tensor, " classes"]
-
     def __init__(self, latent_size: int) -> None:
         super().__init__()
         self.classifier = nn.Sequential(
             nn.Linear(latent_size, HIDDEN_SIZE), nn.ReLU(), nn.Linear(HIDDEN_SIZE, CLASSES)
         )
-        self.register_buffer("keys", torch.zeros(CLASSES, dtype=torch.long))
-        self.register_buffer("log_shares", torch.zeros(CLASSES))
+        self.keys = nn.Buffer(torch.zeros(CLASSES, dtype=torch.long))
+        self.log_shares = nn.Buffer(torch.zeros(CLASSES))
 
     def initialise(self) -> None:
         init.zeros_(self.keys)

@@ -1,12 +1,18 @@
 """SIVAE's settings; see docs/sivae.md. The default sizes are the paper's."""
 
-from typing import Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentences.configuration import VariationalConfig
+from syntax_models.models.common.sentences.generation import LatentGenerationSettings
 from syntax_models.validation import Count, NotNegative, Probability
 
 BAG_HEADS = 4
+Weight = Annotated[float, Interval(ge=0, le=10)]
+BAG_WEIGHTS = ("meaning_weight", "order_weight", "fit_weight", "fluency_weight")
 
 
 class SIVAEConfig(VariationalConfig):
@@ -37,13 +43,25 @@ class SIVAEConfig(VariationalConfig):
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self.check_latent_size("tree_latent_size")
-        if self.bag:
-            self._check_bag()
-
-    def _check_bag(self) -> None:
+        if not self.bag:
+            return
         if (self.prior, self.syntax) != ("independent", "template"):
             raise InputError("bag needs prior: independent and syntax: template")
         if self.inputless or self.word_dropout:
             raise InputError("bag goes with neither inputless nor word_dropout")
         if self.embedding_size % BAG_HEADS:
             raise InputError(f"with bag, embedding_size must be a multiple of {BAG_HEADS}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SIVAEGenerationSettings(LatentGenerationSettings):
+    decode_tree: bool = False
+    """Decode the tree from z_y even when it is given, as the paper does."""
+    meaning_weight: Weight = 0.0
+    order_weight: Weight = 0.0
+    fit_weight: Weight = 0.0
+    fluency_weight: Weight = 0.0
+    min_score: float | None = None
+    """These five are for a model with a bag; see `bag.search`."""
+    good_score: float | None = None
+    """The pipeline marks a result as doubtful if it scores under this, or has a plain flaw."""

@@ -11,26 +11,21 @@ from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import LikelihoodOutput
-from syntax_models.models.common.sentences import Ids, tidy
+from syntax_models.models.common.sentences import Ids, modeling, tidy
 from syntax_models.models.common.sentences.generation import Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, Vector
 from syntax_models.models.common.sentences.layers import SequenceDecoder, SequenceEncoder
-from syntax_models.models.common.sentences.modeling import (
-    Inference,
-    Noise,
-    VariationalModel,
-    evaluating,
-)
+from syntax_models.models.common.sentences.modeling import Inference, Noise, VariationalModel
 from syntax_models.models.sivae.adversary import TemplateAdversary, template_keys
 from syntax_models.models.sivae.bag.search import GuidedBagDecoder
-from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
-from syntax_models.models.sivae.generation_sivae import (
-    SIVAEGenerationSettings,
-    are_outlines,
-    choose_trees,
-)
+from syntax_models.models.sivae.configuration_sivae import SIVAEConfig, SIVAEGenerationSettings
 from syntax_models.models.sivae.sentence_decoder import SentenceContext, SentenceDecoder
-from syntax_models.models.sivae.trees import check_balanced, templates_of
+from syntax_models.models.sivae.trees import (
+    are_outlines,
+    check_balanced,
+    choose_trees,
+    templates_of,
+)
 
 _TREES_AT_ONCE = 1000
 
@@ -129,62 +124,26 @@ class SIVAEForConditionalGeneration(VariationalModel):
             {"sentence": scores.view(shape), "tree": tree_scores.view(shape)},
         )
 
-    def generate(
-        self,
-        input_ids: Ids,
-        attention_mask: Ids | None = None,
-        tree_ids: Ids | None = None,
-        *,
-        generation_config: GenerationConfig | None = None,
-        num_return_sequences: int = 1,
-        return_dict_in_generate: bool = False,
-        **given: Any,
-    ) -> Ids | SentenceOutput:
-        """Rewrite each sentence, in the syntax of `tree_ids` or else of a z_y from the prior."""
-        settings = self.resolve_generation(generation_config, given)
-        words = self.checked_words(input_ids, attention_mask)
-        trees = self._given_trees(tree_ids, len(words))
-        search = self.search_for(words, settings, num_return_sequences)
-        words = words.repeat_interleave(search.draws, 0)
-        trees = None if trees is None else trees.repeat_interleave(search.draws, 0)
-        with evaluating(self):
-            output = self._write(self._latents(words, trees, search), trees, words, search)
-        return output if return_dict_in_generate else output["sequences"]
-
     def sample(self, count: int, **given: Any) -> SentenceOutput:
         """Sentences and their trees from the prior."""
         searches = ("do_sample", "num_beams", "generation_config")
         if self.sentence_decoder.copies and all(given.get(name) is None for name in searches):
             # The latents of such a model carry nothing, so a search would find one sentence.
             given |= {"do_sample": True}
-        search = self.numbered_search(count, given)
-        with evaluating(self):
-            return self._write(self._latents(None, None, search), None, None, search)
+        return super().sample(count, **given)
 
-    def interpolate(
-        self,
-        input_ids: Ids,
-        attention_mask: Ids | None = None,
-        tree_ids: Ids | None = None,
-        *,
-        steps: int = 5,
-        **given: Any,
+    def _write_path(
+        self, path: list[Vector], words: Ids, trees: Ids | None, search: Search
     ) -> SentenceOutput:
-        """`steps` sentences along a line between the latents of two, both ends included."""
-        words = self.checked_words(input_ids, attention_mask)
-        search, trees = self.path_search(words, steps, given), self._given_trees(tree_ids, 2)
-        with evaluating(self):
-            z_x, z_y = self._latents(words, trees, self.search_for(words, search.settings))
-            path = [self.sentence_head.path(z_x, steps), self.tree_head.path(z_y, steps)]
-            if (sources := self.sentence_decoder.blend(words, steps)) is None:
-                return self._write(path, None, None, search)
-            nearer = (2 * torch.arange(steps, device=words.device) >= steps).long()
-            search = replace(search, settings=replace(search.settings, min_score=None))
-            return self._write(path, None if trees is None else trees[nearer], sources, search)
+        steps = len(path[0])
+        if (sources := self.sentence_decoder.blend(words, steps)) is None:
+            return self._write(path, None, None, search)
+        nearer = (2 * torch.arange(steps, device=words.device) >= steps).long()
+        search = replace(search, settings=replace(search.settings, min_score=None))
+        return self._write(path, sources, None if trees is None else trees[nearer], search)
 
     def _latents(self, words: Ids | None, trees: Ids | None, search: Search) -> list[Vector]:
-        """z_x and z_y, each from its posterior if its encoder has an input, else from its prior."""
-        settings, z_x = search.settings, self.sentence_latent(words, search)
+        settings, [z_x] = search.settings, super()._latents(words, trees, search)
         scale = settings.prior_temperature if words is None else settings.latent_temperature or 0
         noise = search.randomness.normal(self.config.tree_latent_size)[:, None]
         z_y = self.tree_prior(z_x).draw(noise, scale)
@@ -194,12 +153,12 @@ class SIVAEForConditionalGeneration(VariationalModel):
         return [z_x, z_y]
 
     def _write(
-        self, latents: list[Vector], trees: Ids | None, source: Ids | None, search: Search
+        self, latents: list[Vector], words: Ids | None, trees: Ids | None, search: Search
     ) -> SentenceOutput:
         """The tree and then the sentence, from z_x and z_y, each shaped (rows, 1, size)."""
         z_x, z_y = (latent[:, 0] for latent in latents)
         trees = choose_trees(self.config, self.tree_decoder, z_y, trees, search)
-        context = SentenceContext(z_x, trees, self.tree_decoder.read(trees, z_y), source)
+        context = SentenceContext(z_x, trees, self.tree_decoder.read(trees, z_y), words)
         written = self.sentence_decoder.write(context, search)
         return SentenceOutput(*written, trees.repeat_interleave(search.ranks, 0))
 
@@ -210,7 +169,7 @@ class SIVAEForConditionalGeneration(VariationalModel):
 
     def read(self, words: Ids) -> Any:
         """The bag decoder's `Reading` of each sentence."""
-        with evaluating(self):
+        with modeling.evaluating(self):
             return self.sentence_decoder.read(words)
 
     def look_up(self, words: Ids) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
@@ -273,10 +232,9 @@ class SIVAEForConditionalGeneration(VariationalModel):
             return
         keys = []
         for start in range(0, len(examples), _TREES_AT_ONCE):
-            rows = [
-                torch.tensor(row["tree_ids"]) for row in examples[start : start + _TREES_AT_ONCE]
-            ]
-            keys += template_keys(pad_sequence(rows, batch_first=True)).tolist()
+            part = examples[start : start + _TREES_AT_ONCE]
+            trees = pad_sequence([torch.tensor(row["tree_ids"]) for row in part], batch_first=True)
+            keys += template_keys(trees).tolist()
         self.adversary.observe(keys)
 
     def clipping_groups(self) -> list[list[nn.Parameter]]:

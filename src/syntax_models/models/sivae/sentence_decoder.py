@@ -10,8 +10,7 @@ from syntax_models.errors import InputError
 from syntax_models.models.common.sentences import Ids, lengths_of
 from syntax_models.models.common.sentences.generation import Search, Written
 from syntax_models.models.common.sentences.layers import last_state
-from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
-from syntax_models.models.sivae.generation_sivae import BAG_WEIGHTS
+from syntax_models.models.sivae.configuration_sivae import BAG_WEIGHTS, SIVAEConfig
 
 
 class SentenceContext(NamedTuple):

@@ -11,14 +11,9 @@ from transformers import BatchEncoding
 from transformers.utils import to_py_obj
 
 from syntax_models.errors import InputError
+from syntax_models.models.common.tokenization import vocabulary
 from syntax_models.models.common.tokenization.sentences import SentenceTokenizer
-from syntax_models.models.common.tokenization.vocabulary import (
-    FIRST_WORD,
-    PAD,
-    UNK,
-    build_vocabulary,
-    load_vocabulary,
-)
+from syntax_models.models.common.tokenization.vocabulary import FIRST_WORD, PAD, UNK
 from syntax_models.trees.linear import CLOSE, format_symbols, parse_syntax, template_symbols
 
 Syntax = str | Sequence[str]
@@ -47,7 +42,7 @@ class SIVAETokenizer(SentenceTokenizer):
         template_counts: Mapping[str, int] | None = None,
         **kwargs: Any,
     ) -> None:
-        self._trees = load_vocabulary(tree_vocab_file, TREE_VOCAB_FILE)
+        self._trees = vocabulary.load_vocabulary(tree_vocab_file, TREE_VOCAB_FILE)
         self._symbol_ids = self._trees.get_vocab()
         counts = dict(template_counts or {})
         self.templates = dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
@@ -59,11 +54,9 @@ class SIVAETokenizer(SentenceTokenizer):
         rows = [_symbols(tree) for tree in trees]
         labels = {symbol for row in rows for symbol in row}
         # The commonest symbol comes first, which gives the closing bracket its fixed id.
-        vocabulary = build_vocabulary([CLOSE, CLOSE, *labels], min_count=1, lowercase=False)
+        symbols = vocabulary.build_vocabulary([CLOSE, CLOSE, *labels], min_count=1, lowercase=False)
         counts = Counter(format_symbols(template_symbols(row)) for row in rows)
-        return cls.from_sentences(
-            texts, tree_vocab_file=vocabulary, template_counts=counts, **options
-        )
+        return cls.from_sentences(texts, tree_vocab_file=symbols, template_counts=counts, **options)
 
     @property
     def tree_vocab_size(self) -> int:
@@ -79,13 +72,9 @@ class SIVAETokenizer(SentenceTokenizer):
 
     def decode_tree(self, ids: Any) -> str:
         """One row of ids, written as `(S (NP) (VP) (.))`."""
-        return format_symbols(
-            [
-                UNKNOWN_LABEL if index == UNK else self._trees.id_to_token(index) or UNKNOWN_LABEL
-                for index in to_py_obj(ids)
-                if index == UNK or index >= FIRST_WORD
-            ]
-        )
+        kept = (index for index in to_py_obj(ids) if index == UNK or index >= FIRST_WORD)
+        symbols = (index != UNK and self._trees.id_to_token(index) for index in kept)
+        return format_symbols([symbol or UNKNOWN_LABEL for symbol in symbols])
 
     def __call__(
         self, text: Any = None, *, trees: str | Iterable[Syntax] | None = None, **options: Any
@@ -110,17 +99,14 @@ class SIVAETokenizer(SentenceTokenizer):
     def pad(self, encoded_inputs: Any, *args: Any, **kwargs: Any) -> BatchEncoding:
         """Pads `tree_ids` too, to a width of their own, so that the stock collators work."""
         if isinstance(encoded_inputs, list | tuple) and encoded_inputs:
-            encoded_inputs = {
-                key: [row[key] for row in encoded_inputs] for key in encoded_inputs[0]
-            }
+            rows = encoded_inputs
+            encoded_inputs = {key: [row[key] for row in rows] for key in rows[0]}
         columns = dict(encoded_inputs)
         trees = to_py_obj(columns.pop("tree_ids", None))
         padded = super().pad(columns, *args, **kwargs)
         if trees:
             trees = _padded(trees) if isinstance(trees[0], list) else trees
-            padded.update(
-                BatchEncoding({"tree_ids": trees}, tensor_type=kwargs.get("return_tensors"))
-            )
+            padded |= BatchEncoding({"tree_ids": trees}, tensor_type=kwargs.get("return_tensors"))
         return padded
 
     def save_vocabulary(

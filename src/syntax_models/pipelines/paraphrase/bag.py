@@ -8,22 +8,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import groupby, islice
 
-from syntax_models.data.english import (
-    PAIRED_MARKS,
-    final_marks,
-    first_word,
-    starts_sentence,
-    tokenize,
-)
+from syntax_models.data import english
+from syntax_models.pipelines.paraphrase import treebank
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Request
 from syntax_models.pipelines.paraphrase.templates import is_auto, is_example
-from syntax_models.pipelines.paraphrase.treebank import (
-    Tokens,
-    TreebankParaphraser,
-    Words,
-    distinct,
-    is_unchanged,
-)
+from syntax_models.pipelines.paraphrase.treebank import Tokens, TreebankParaphraser, Words
 from syntax_models.trees.linear import template_of
 
 TRIED = 40
@@ -50,10 +39,12 @@ class BagParaphraser(TreebankParaphraser):
         if is_auto(text):
             return None
         if is_example(self.tokenizer, text):
-            text = self.own_template(self.prepare(tokenize(text)).words)
+            text = self.own_template(self.prepare(english.tokenize(text)).words)
         return super().read_template(text)
 
     def rewrite(self, batch: list[Request[Tokens]], generation: Generation) -> list[list[Output]]:
+        if not batch:
+            return []
         if batch[0].template:
             return super().rewrite(batch, generation)
         count = self.result_count(generation)
@@ -67,10 +58,10 @@ class BagParaphraser(TreebankParaphraser):
 
     def prepare(self, words: Words) -> Tokens:
         """Bind the phrases. If there is no final mark, add the one that the reader prefers."""
-        if first_word(words) is not None:
+        if english.first_word(words) is not None:
             words = _bind(words, [*_enclosed(words), *self._names(words), *self._numbers(words)])
             marks = [mark for mark in ".?" if not self.tokenizer.unknown_words(mark)]
-            if marks and not {".", "?", "!", "..."} & set(final_marks(words)):
+            if marks and not {".", "?", "!", "..."} & set(english.final_marks(words)):
                 ended = [[*words, mark] for mark in marks]
                 words = ended[int(self.model.read(self.encode(ended).input_ids).fluency.argmax())]
         plain = _unbind(words)
@@ -94,15 +85,11 @@ class BagParaphraser(TreebankParaphraser):
         source, own = request.source, self.own_template(request.source.words)
         known = islice(self.tokenizer.templates, TRIED)
         tried = [replace(request, template=template) for template in known if template != own]
-        if not tried:
-            return []
         narrow = zip(tried, self.rewrite(tried, {**generation, **_NARROW}), strict=True)
         suited = [(each, o) for each, found in narrow for o in found if _is_rewrite(source, o)]
         best = [each for each, _ in sorted(suited, key=lambda pair: _rank(pair[1]))[:SEARCHED]]
-        if not best:
-            return []
         outputs = (output for found in self.rewrite(best, generation) for output in found)
-        return sorted(distinct(o for o in outputs if _is_rewrite(source, o)), key=_rank)
+        return sorted(treebank.distinct(o for o in outputs if _is_rewrite(source, o)), key=_rank)
 
     def _content(self, words: Words) -> frozenset[int]:
         ids = self.encode([list(filter(str.isalpha, words))]).input_ids
@@ -120,7 +107,7 @@ class BagParaphraser(TreebankParaphraser):
             if not word[0].isupper() or word == "I":
                 return False
             known_name = folded in tokenizer.spellings or tokenizer.unknown_words(word)
-            return bool(known_name) or not starts_sentence(words, place)
+            return bool(known_name) or not english.starts_sentence(words, place)
 
         def is_unfamiliar(word: str) -> bool:
             folded = "".join(tokenizer.words(word))
@@ -151,8 +138,8 @@ def _rank(output: Output) -> tuple[bool, float]:
 
 def _is_rewrite(source: Tokens, output: Output) -> bool:
     """Not the source again, and a question only if that was."""
-    asks = ["?" in final_marks(words) for words in (source.plain, output.words)]
-    return asks[0] == asks[1] and not is_unchanged(source.plain, output.words)
+    asks = ["?" in english.final_marks(words) for words in (source.plain, output.words)]
+    return asks[0] == asks[1] and not treebank.is_unchanged(source.plain, output.words)
 
 
 def _bind(words: Words, spans: list[Span]) -> list[str]:
@@ -176,12 +163,12 @@ def _enclosed(words: Words) -> Iterator[Span]:
     """Quotations, and asides with the word before. Marks around the whole sentence bind nothing."""
     opened: list[int] = []
     for place, word in enumerate(words):
-        if word in PAIRED_MARKS:
+        if word in english.PAIRED_MARKS:
             opened.append(place)
-        elif opened and word == PAIRED_MARKS[words[opened[-1]]]:
+        elif opened and word == english.PAIRED_MARKS[words[opened[-1]]]:
             start = opened.pop()
             start -= start > 0 and word != "''"
-            if first_word([*words[:start], *words[place + 1 :]]) is not None:
+            if english.first_word([*words[:start], *words[place + 1 :]]) is not None:
                 yield start, place + 1
 
 

@@ -9,23 +9,12 @@ from typing import Any
 
 import torch
 
-from syntax_models.data.english import (
-    PAIRED_MARKS,
-    capitalize,
-    detokenize,
-    starts_sentence,
-    tokenize,
-)
+from syntax_models.data import english
 from syntax_models.errors import InputError
+from syntax_models.models.common.generation_arguments import first_given
 from syntax_models.models.common.sentences.generation import MAX_COUNT, check_count, draws_and_ranks
+from syntax_models.pipelines.paraphrase import templates
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Paraphraser, Request, Result
-from syntax_models.pipelines.paraphrase.templates import (
-    AUTO,
-    is_auto,
-    is_example,
-    parse_template,
-    suggest_templates,
-)
 from syntax_models.trees.linear import template_of
 
 OVERDRAW = 4
@@ -51,7 +40,7 @@ class Tokens:
         return len(self.words)
 
     def __str__(self) -> str:
-        return detokenize(self.plain)
+        return english.detokenize(self.plain)
 
 
 class TreebankParaphraser(Paraphraser[Tokens]):
@@ -60,7 +49,7 @@ class TreebankParaphraser(Paraphraser[Tokens]):
     def read_sentence(self, text: str, origin: str) -> Tokens:
         tokenizer, limit = self.tokenizer, self.model.config.max_sentence_length
         words = tokenizer.split(text)  # Quicker than `tokenize`, so a huge text is refused at once.
-        words = words if len(words) > limit else tokenize(text)
+        words = words if len(words) > limit else english.tokenize(text)
         if len(words) > limit:
             raise InputError(
                 f"{origin}: the sentence has {len(words):,} words, over the limit of {limit:,} "
@@ -76,16 +65,16 @@ class TreebankParaphraser(Paraphraser[Tokens]):
 
     def read_template(self, text: str) -> str | None:
         tokenizer, unseen = self.tokenizer, self.notes.unseen_templates
-        if is_auto(text) or is_example(tokenizer, text):
+        if templates.is_auto(text) or templates.is_example(tokenizer, text):
             raise InputError(
                 f"{text[:40]!r} is not a template or a tree. Only a model with a bag, such as "
-                f"sivae/paraphrase trains, takes an example sentence or {AUTO}. "
-                + suggest_templates(tokenizer, text)
+                f"sivae/paraphrase trains, takes an example sentence or {templates.AUTO}. "
+                + templates.suggest_templates(tokenizer, text)
             )
-        template = parse_template(self.model.config, tokenizer, text)
+        template = templates.parse_template(self.model.config, tokenizer, text)
         top = template_of(template)
         if top not in tokenizer.templates and template not in unseen and len(unseen) < MOST_UNSEEN:
-            nearest = suggest_templates(tokenizer, top)
+            nearest = templates.suggest_templates(tokenizer, top)
             unseen[template] = f"no training sentence had the template {top}. {nearest}"
         return template
 
@@ -165,15 +154,15 @@ class TreebankParaphraser(Paraphraser[Tokens]):
         """What shows, whatever its score, that an output is no good paraphrase."""
         if is_unchanged(source.plain, output):
             return "is the sentence unchanged"
-        marks = *PAIRED_MARKS, *PAIRED_MARKS.values()
+        marks = *english.PAIRED_MARKS, *english.PAIRED_MARKS.values()
         if [word for word in source.plain if word in marks] != [w for w in output if w in marks]:
             return "has lost or moved a quote or a bracket"
         return None
 
-    def encode(self, sentences: Iterable[Words], templates: Sequence[str | None] = ()) -> Any:
+    def encode(self, sentences: Iterable[Words], syntax: Sequence[str | None] = ()) -> Any:
         """The model's arguments, on its device."""
         texts = list(map(self.tokenizer.join, sentences))
-        trees = {"trees": templates} if any(templates) else {}
+        trees = {"trees": syntax} if any(syntax) else {}
         batch = self.tokenizer(texts, **trees, padding=True, return_tensors="pt")
         return batch.to(self.model.device)
 
@@ -194,15 +183,10 @@ class TreebankParaphraser(Paraphraser[Tokens]):
         return outputs
 
     def running_text(self, words: Words) -> str:
-        return detokenize(capitalize(words))
+        return english.detokenize(english.capitalize(words))
 
     def result_count(self, generation: Generation) -> int:
-        counts = (
-            generation.get("num_return_sequences"),
-            getattr(generation.get("generation_config"), "num_return_sequences", None),
-            self.model.generation_config.num_return_sequences,
-        )
-        count = next((n for n in counts if n is not None), 1)
+        count = first_given(self.model, generation, "num_return_sequences", default=1)
         check_count("num_return_sequences", count)
         return count
 
@@ -213,7 +197,7 @@ class TreebankParaphraser(Paraphraser[Tokens]):
         for place, word in enumerate(source):
             if word.islower():
                 own[word] = word
-            elif not (starts_sentence(source, place) and word.istitle()) or unknown(word):
+            elif not (english.starts_sentence(source, place) and word.istitle()) or unknown(word):
                 own.setdefault(word.lower(), word)
         return ChainMap(own, self.tokenizer.spellings)
 

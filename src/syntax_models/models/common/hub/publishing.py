@@ -4,8 +4,6 @@ import filecmp
 import json
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -68,29 +66,33 @@ def publish(
         export(model, tokenizer, folder)
         card = _card_of(model, folder / SAFE_WEIGHTS_NAME)
         warn_of_cautions(card or "")
-        with _explaining_failure(repo_id):
-            repo_id = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
+        try:
+            repo = api.create_repo(repo_id, private=private, exist_ok=True).repo_id
             # `private` applies only to a repository that the call creates.
-            if private and not api.model_info(repo_id).private:
+            if private and not api.model_info(repo).private:
                 raise InputError(
-                    f"{repo_id} exists and is public, so nothing was sent; "
+                    f"{repo} exists and is public, so nothing was sent; "
                     "make it private in its settings, or choose another name"
                 )
             if revision is not None and not revision.startswith("refs/pr/"):
-                api.create_branch(repo_id, branch=revision, exist_ok=True)
-            if card is None and api.file_exists(repo_id, CARD, revision=revision):
-                warnings.warn(f"{repo_id} keeps its card, written for other weights", stacklevel=2)
+                api.create_branch(repo, branch=revision, exist_ok=True)
+            if card is None and api.file_exists(repo, CARD, revision=revision):
+                warnings.warn(f"{repo} keeps its card, written for other weights", stacklevel=2)
             else:
-                text = for_repository(card or bare_card(model), repo_id)
+                text = for_repository(card or bare_card(model), repo)
                 (folder / CARD).write_text(_tagged(text, tags), encoding="utf-8")
             return api.create_commit(
-                repo_id,
+                repo,
                 [CommitOperationAdd(file.name, file) for file in sorted(folder.iterdir())],
                 commit_message=commit_message or f"Upload {type(model).__name__}",
                 commit_description=commit_description,
                 revision=revision,
                 create_pr=create_pr,
             )
+        except InputError:
+            raise
+        except Exception as error:  # The HTTP client's errors share no base with the Hub's.
+            raise InputError(f"cannot push to {repo_id}: {_cause(error)}") from error
 
 
 def _card_of(model: Any, weights: Path) -> str | None:
@@ -118,16 +120,6 @@ def _tagged(text: str, tags: list[str] | None) -> str:
     card = ModelCard(text)
     card.data["tags"] = list(dict.fromkeys([*(card.data.get("tags") or []), *tags]))
     return str(card)
-
-
-@contextmanager
-def _explaining_failure(repo_id: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except Exception as error:  # The HTTP client's errors share no base with the Hub's.
-        raise InputError(f"cannot push to {repo_id}: {_cause(error)}") from error
 
 
 def _cause(error: BaseException) -> str:

@@ -11,12 +11,13 @@ from annotated_types import Interval
 from jaxtyping import Float, Int
 from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import GenerationOutput
 from syntax_models.models.common.search import beam_search
 from syntax_models.models.common.sentences import Ids, tidy
-from syntax_models.models.common.sentences.layers import Candidates, DecoderState, all_candidates
+from syntax_models.models.common.sentences.layers import DecoderState, all_candidates
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
 from syntax_models.validation import GenerationSeed, Positive, checked
 
@@ -24,8 +25,8 @@ MAX_COUNT = 10_000
 # Bounds the memory of a step's scores, whatever the batch.
 HYPOTHESES_AT_ONCE = 512
 
-Step = Callable[[Int[Tensor, " rows"], DecoderState], tuple[Tensor, DecoderState]]
-GreedyStep = Callable[[Int[Tensor, " rows"], DecoderState], tuple[Candidates, DecoderState]]
+Step = Callable[[Int[Tensor, " rows"], DecoderState], tuple[Any, DecoderState]]
+"""Gives the next token's log-probabilities or, as a `greedy_step`, only its `Candidates`."""
 Written = tuple[Ids, Float[Tensor, " rows"]]
 
 
@@ -81,11 +82,6 @@ class Randomness:
         return torch.from_numpy(np.array(rows).reshape(len(rows), size)).to(self._like)
 
 
-def draw_keys(rows: Ids, draws: int) -> list[list[int]]:
-    """A key for each draw of each row, from the row's ids."""
-    return [[draw, *filter(None, row)] for row in rows.tolist() for draw in range(draws)]
-
-
 def draws_and_ranks(settings: SentenceGenerationSettings, count: int) -> tuple[int, int]:
     """`count` results are separate draws if anything is random, and otherwise the best of one."""
     random = settings.do_sample or getattr(settings, "latent_temperature", None)
@@ -102,19 +98,15 @@ class Search:
     ranks: int = 1
 
     def run(
-        self,
-        step: Step,
-        state: DecoderState,
-        max_length: int | None = None,
-        greedy_step: GreedyStep | None = None,
+        self, step: Step, state: DecoderState, limit: int = 0, greedy_step: Step | None = None
     ) -> Written:
         """The outputs for each row of `state`, with their exact log-probabilities.
 
-        An output has 1 to `max_length` tokens. If too few exist, empty rows score -inf.
-        `greedy_step` is an optional short cut that changes no result.
+        An output has 1 to `limit` tokens, by default `max_length`. If too few exist, empty rows
+        score -inf. `greedy_step` is an optional short cut that changes no result.
         """
         settings, device = self.settings, state[0].device
-        max_length, width = max_length or settings.max_length, max(settings.num_beams, self.ranks)
+        max_length, width = limit or settings.max_length, max(settings.num_beams, self.ranks)
         quantiles = self.randomness.uniform(max_length + 1) if settings.do_sample else None
         parts = [(torch.zeros(0, 0, device=device).long(), torch.zeros(0, device=device))]
         size = max(1, HYPOTHESES_AT_ONCE // width)
@@ -125,19 +117,11 @@ class Search:
                 parts.append(_best(step, begun, width, self.ranks, max_length))
             else:
                 chosen = None if quantiles is None else quantiles[part]
-                narrow = greedy_step if greedy_step and chosen is None else _every_id(step)
+                narrow = greedy_step if greedy_step and chosen is None else step
                 parts.append(_one_path(narrow, begun, chosen, settings.temperature, max_length))
         longest = max(ids.shape[1] for ids, _ in parts)
         padded = [functional.pad(ids, (0, longest - ids.shape[1]), value=PAD) for ids, _ in parts]
         return torch.cat(padded), torch.cat([scores for _, scores in parts])
-
-
-def _every_id(step: Step) -> GreedyStep:
-    def with_ids(previous: Tensor, state: DecoderState) -> tuple[Candidates, DecoderState]:
-        scores, state = step(previous, state)
-        return all_candidates(scores), state
-
-    return with_ids
 
 
 def _allowed(scores: Tensor) -> Tensor:
@@ -147,18 +131,15 @@ def _allowed(scores: Tensor) -> Tensor:
 
 
 def _one_path(
-    step: GreedyStep,
-    state: DecoderState,
-    quantiles: Tensor | None,
-    temperature: float,
-    max_length: int,
+    step: Step, state: DecoderState, quantiles: Tensor | None, temperature: float, max_length: int
 ) -> Written:
     """The likeliest token each time, or the one at the row's next quantile."""
     going = torch.arange(len(state[0]), device=state[0].device)
     tokens, totals = torch.full_like(going, BOS), torch.zeros(len(going), device=going.device)
     ids = going.new_full((len(going), max_length + 1), PAD)
     for place in range(max_length + 1):
-        (scores, candidates), state = step(tokens, state)
+        found, state = step(tokens, state)
+        scores, candidates = found if isinstance(found, tuple) else all_candidates(found)
         scores = _allowed(scores)
         if place == 0:
             scores[:, EOS] = -torch.inf
@@ -204,7 +185,6 @@ def _best(step: Step, state: DecoderState, width: int, ranks: int, max_length: i
         device=device,
     )
     results = [each for best in found for each in best + [((), -math.inf)] * (ranks - len(best))]
-    longest = max(len(tokens) for tokens, _ in results)
-    padded = [[*tokens, *[PAD] * (longest - len(tokens))] for tokens, _ in results]
+    ids = [torch.tensor(tokens, dtype=torch.long) for tokens, _ in results]
     scores = torch.tensor([score for _, score in results], device=device)
-    return torch.tensor(padded, dtype=torch.long, device=device), scores
+    return pad_sequence(ids, batch_first=True).to(device), scores

@@ -12,17 +12,8 @@ from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel
-from syntax_models.models.common.sentences import Ids, tidy
-from syntax_models.models.common.sentences.generation import (
-    LatentGenerationSettings,
-    Randomness,
-    Search,
-    SentenceGenerationSettings,
-    SentenceOutput,
-    check_count,
-    draw_keys,
-    draws_and_ranks,
-)
+from syntax_models.models.common.sentences import Ids, generation, tidy
+from syntax_models.models.common.sentences.generation import Randomness, Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, LatentHead, Vector
 
 Noise = Float[Tensor, "batch samples noise"]
@@ -41,28 +32,39 @@ def evaluating(model: torch.nn.Module) -> Iterator[None]:
 
 
 class SentenceModel(SyntaxModel):
-    generation_settings: ClassVar[type[Any]] = SentenceGenerationSettings
+    generation_settings: ClassVar[type[Any]] = generation.SentenceGenerationSettings
 
     def generate(
         self,
         input_ids: Ids,
         attention_mask: Ids | None = None,
+        tree_ids: Ids | None = None,
         *,
         generation_config: GenerationConfig | None = None,
         num_return_sequences: int = 1,
         return_dict_in_generate: bool = False,
         **given: Any,
     ) -> Ids | SentenceOutput:
-        """A language model's next words for each row, or a VAE's reconstruction of it."""
+        """A language model's next words for each row, or a VAE's reconstruction of it.
+
+        SIVAE rewrites each sentence in the syntax of `tree_ids`, or else of a z_y from the prior.
+        """
         settings = self.resolve_generation(generation_config, given)
         words = self.checked_words(input_ids, attention_mask)
+        trees = self._given_trees(tree_ids, len(words))
         search = self.search_for(words, settings, num_return_sequences)
+        trees = None if trees is None else trees.repeat_interleave(search.draws, 0)
         with evaluating(self):
-            output = self._generate(words.repeat_interleave(search.draws, 0), search)
+            output = self._generate(words.repeat_interleave(search.draws, 0), trees, search)
         return output if return_dict_in_generate else output["sequences"]
 
-    def _generate(self, words: Ids, search: Search) -> SentenceOutput:
+    def _generate(self, words: Ids, trees: Ids | None, search: Search) -> SentenceOutput:
         raise NotImplementedError
+
+    def _given_trees(self, tree_ids: Ids | None, rows: int) -> Ids | None:
+        if tree_ids is not None:
+            raise InputError(f"{type(self).__name__} reads no trees, so it takes no tree_ids")
+        return None
 
     def checked_words(self, ids: Ids, attention_mask: Ids | None = None) -> Ids:
         ids, limit = tidy(ids, attention_mask), self.config.max_sentence_length
@@ -75,13 +77,14 @@ class SentenceModel(SyntaxModel):
 
     def search_for(self, words: Ids, settings: Any, count: int = 1) -> Search:
         """For `count` results of each row, whose random numbers depend on its words alone."""
-        draws, ranks = draws_and_ranks(settings, count)
-        randomness = Randomness(settings.seed, draw_keys(words, draws), next(self.parameters()))
+        draws, ranks = generation.draws_and_ranks(settings, count)
+        keys = ([draw, *filter(None, row)] for row in words.tolist() for draw in range(draws))
+        randomness = Randomness(settings.seed, keys, next(self.parameters()))
         return Search(settings, randomness, draws, ranks)
 
     def numbered_search(self, count: int, given: dict[str, Any]) -> Search:
         """For `count` results that have no input each."""
-        check_count("the number of samples", count)
+        generation.check_count("the number of samples", count)
         settings = self.resolve_generation(given.pop("generation_config", None), given)
         keys = ([row] for row in range(count))
         return Search(settings, Randomness(settings.seed, keys, next(self.parameters())))
@@ -109,7 +112,7 @@ class Inference:
 
 
 class VariationalModel(SentenceModel):
-    generation_settings: ClassVar[type[Any]] = LatentGenerationSettings
+    generation_settings: ClassVar[type[Any]] = generation.LatentGenerationSettings
     sentence_head: LatentHead
     _progress = 1.0
 
@@ -126,19 +129,53 @@ class VariationalModel(SentenceModel):
         """q(z_x | x), shaped (batch, 1, latent)."""
         raise NotImplementedError
 
-    def sentence_latent(self, words: Ids | None, search: Search) -> Vector:
-        """A draw of z_x for each row, from its posterior or, with no words, from the prior."""
+    def sample(self, count: int, **given: Any) -> SentenceOutput:
+        """Sentences from the prior, with their trees if the model has any."""
+        search = self.numbered_search(count, given)
+        with evaluating(self):
+            return self._generate(None, None, search)
+
+    def interpolate(
+        self,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        tree_ids: Ids | None = None,
+        *,
+        steps: int = 5,
+        **given: Any,
+    ) -> SentenceOutput:
+        """`steps` sentences along a line between the latents of two, both ends included."""
+        words = self.checked_words(input_ids, attention_mask)
+        if len(words) != 2:
+            raise InputError(f"an interpolation is between 2 sentences, not {len(words)}")
+        generation.check_count("steps", steps, least=2)
+        search, trees = self.numbered_search(steps, given), self._given_trees(tree_ids, 2)
+        with evaluating(self):
+            ends = self._latents(words, trees, self.search_for(words, search.settings))
+            path = [self.sentence_head.path(each, steps) for each in ends]
+            return self._write_path(path, words, trees, search)
+
+    def _generate(self, words: Ids | None, trees: Ids | None, search: Search) -> SentenceOutput:
+        return self._write(self._latents(words, trees, search), words, trees, search)
+
+    def _latents(self, words: Ids | None, trees: Ids | None, search: Search) -> list[Vector]:
+        """Each latent, shaped (rows, 1, size): from its posterior or, with no input, its prior."""
         settings = search.settings
         noise = search.randomness.normal(self.config.latent_size)[:, None]
         if words is None:
-            return self.sentence_head.standard_prior().draw(noise, settings.prior_temperature)
-        return self.sentence_posterior(words).draw(noise, settings.latent_temperature or 0)
+            return [self.sentence_head.standard_prior().draw(noise, settings.prior_temperature)]
+        return [self.sentence_posterior(words).draw(noise, settings.latent_temperature or 0)]
 
-    def path_search(self, words: Ids, steps: int, given: dict[str, Any]) -> Search:
-        if len(words) != 2:
-            raise InputError(f"an interpolation is between 2 sentences, not {len(words)}")
-        check_count("steps", steps, least=2)
-        return self.numbered_search(steps, given)
+    def _write_path(
+        self, path: list[Vector], words: Ids, trees: Ids | None, search: Search
+    ) -> SentenceOutput:
+        """`words` and `trees` are those of the path's two ends."""
+        return self._write(path, None, None, search)
+
+    def _write(
+        self, latents: list[Vector], words: Ids | None, trees: Ids | None, search: Search
+    ) -> SentenceOutput:
+        raise NotImplementedError
 
     def set_training_progress(self, fraction: float) -> None:
         self._progress = fraction

@@ -15,15 +15,8 @@ from torch.nn import functional
 from syntax_models.models.common.sentences import Ids, lengths_of, with_end
 from syntax_models.models.common.sentences.layers import LSTM, Embedding
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK
-from syntax_models.models.sivae.bag import Bag, add_noise, hide_rare, number_unknown
+from syntax_models.models.sivae.bag import Bag, add_noise, hide_rare, number_unknown, reader
 from syntax_models.models.sivae.bag.lexicon import CONTENT, KEPT, Lexicon
-from syntax_models.models.sivae.bag.reader import (
-    Reading,
-    TemplateReader,
-    reading_loss,
-    slot_labels,
-    word_slots,
-)
 from syntax_models.models.sivae.configuration_sivae import BAG_HEADS, SIVAEConfig
 from syntax_models.models.sivae.sentence_decoder import BaseSentenceDecoder, SentenceContext
 
@@ -70,12 +63,13 @@ class BagDecoder(BaseSentenceDecoder):
         self.output = nn.Linear(hidden, 2 * size)
         self.bias = nn.Parameter(torch.zeros(self.shortlist))
         self.dropout = nn.Dropout(config.dropout)
-        self.reader = TemplateReader(size, config.reader_size, labels, self.shortlist + labels)
+        kinds = self.shortlist + labels
+        self.reader = reader.TemplateReader(size, config.reader_size, labels, kinds)
 
     def forward(self, ids: Ids, context: SentenceContext) -> Float[Tensor, " rows"]:
         """The log-probability of each row's words, cut into slots as its full tree cuts them."""
         assert context.source is not None and context.full_trees is not None
-        source, slots = context.source, word_slots(context.full_trees, ids)
+        source, slots = context.source, reader.word_slots(context.full_trees, ids)
         if torch.equal(ids, source):
             hidden = hide_rare(source, self.shortlist) if self.training else source
             ids = source = number_unknown(hidden, self.lexicon.size)
@@ -103,7 +97,7 @@ class BagDecoder(BaseSentenceDecoder):
         return self.embedding(self.lexicon.known(ids)) + self.tag_embedding(self.lexicon.tags(ids))
 
     def remember(self, source: Ids, context: SentenceContext) -> Memory:
-        bag, labels = Bag.of(source, self.lexicon), slot_labels(context.trees)
+        bag, labels = Bag.of(source, self.lexicon), reader.slot_labels(context.trees)
         embedded = self.slot_embedding(labels) * (labels != PAD)[:, :, None]
         own, as_next, as_later, _ = embedded.chunk(4, 2)
         root = self.slot_embedding(context.trees[:, :1]).chunk(4, 2)[3]
@@ -146,7 +140,7 @@ class BagDecoder(BaseSentenceDecoder):
         parts = written.scatter(2, in_bag, NEVER), copied.masked_fill(~left | repeated, NEVER)
         return torch.cat(parts, 2).float().log_softmax(2)
 
-    def read(self, words: Ids) -> Reading:
+    def read(self, words: Ids) -> reader.Reading:
         """A word's kind is itself if it is on the shortlist, and otherwise its tag."""
         ids = functional.pad(with_end(words), (1, 0), value=BOS)
         kinds = ids.where(ids < self.shortlist, self.shortlist + self.lexicon.tags(ids))
@@ -159,7 +153,7 @@ class BagDecoder(BaseSentenceDecoder):
     def extra_loss(self, words: Ids, trees: Ids) -> Float[Tensor, ""]:
         """The reader's."""
         marks, fluency = self.read(hide_rare(words, self.shortlist))
-        return reading_loss(marks, trees, word_slots(trees, words)) - fluency.mean()
+        return reader.reading_loss(marks, trees, reader.word_slots(trees, words)) - fluency.mean()
 
 
 def _with_closings(words: Ids, slots: Ids) -> Ids:

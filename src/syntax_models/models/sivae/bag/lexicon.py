@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import torch
-from jaxtyping import Int
 from torch import Tensor, nn
 from transformers import initialization as init
 
@@ -109,15 +108,11 @@ def _auxiliaries(
 class Lexicon(nn.Module):
     """The config's `lexicon` as tables. An id past the vocabulary is an unknown word's."""
 
-    table: Int[Tensor, "words 3"]
-    others: Int[Tensor, "words forms"]
-
     def __init__(self, config: SIVAEConfig) -> None:
         super().__init__()
         self._rows, self.size = _read(config), config.vocab_size
-        shapes = {"table": 3, "others": MOST_FORMS - 1}
-        for name, width in shapes.items():
-            self.register_buffer(name, torch.zeros(self.size, width).long(), persistent=False)
+        self.table = nn.Buffer(torch.zeros(self.size, 3).long(), persistent=False)
+        self.others = nn.Buffer(torch.zeros(self.size, MOST_FORMS - 1).long(), persistent=False)
 
     def initialise(self) -> None:
         families = defaultdict(list)

@@ -24,7 +24,7 @@ from syntax_models.models.sivae.bag import number_unknown
 from syntax_models.models.sivae.bag.decoder import NEVER, BagDecoder, Memory
 from syntax_models.models.sivae.bag.lexicon import CONTENT, FUNCTION, KEPT, PRONOUN
 from syntax_models.models.sivae.bag.reader import slot_labels, template_fit
-from syntax_models.models.sivae.generation_sivae import SIVAEGenerationSettings
+from syntax_models.models.sivae.configuration_sivae import SIVAEGenerationSettings
 from syntax_models.models.sivae.sentence_decoder import SentenceContext
 
 MOVE_WORTH = 0.4
@@ -45,6 +45,8 @@ class GuidedBagDecoder(BagDecoder):
         rows, width = len(context.trees), max(settings.num_beams, ranks)
         source = context.trees[:, :0] if context.source is None else context.source
         source = number_unknown(source, self.lexicon.size)
+        if not rows:
+            return source, context.latent.new_zeros(0)
         slots = lengths_of(slot_labels(context.trees))
         guide = Guide(self, self.remember(source, context), source, slots, settings)
         steps = settings.max_length + int(slots.max()) - 1
