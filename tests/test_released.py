@@ -32,9 +32,8 @@ def accepts(current, released):
     old, new = released.split(), current.split()
     keywords = {word for word in old if word != "*"}
     by_place = [word for word in old[: old.index("*") if "*" in old else None] if word != "**"]
-    # An argument may gain a default, but not lose one, nor change one that is a plain value.
+    # An argument may gain a default, but not lose or change one.
     kept = {*new, *(word.partition("=")[0] for word in new)}
-    kept |= {word.partition("=")[0] + "=..." for word in new if "=" in word}
     in_order = [word.partition("=")[0] for word in by_place] == [
         word.partition("=")[0] for word in new[: len(by_place)]
     ]
@@ -58,7 +57,6 @@ def accepts(current, released):
 )
 def test_what_counts_as_a_compatible_signature(current, verdict):
     assert accepts(current, "a b=1 * c=2 **") == verdict
-    assert accepts("a=None", "a=...") and not accepts("a", "a=...")
 
 
 def test_every_module_imports_and_is_an_attribute_of_its_package():
