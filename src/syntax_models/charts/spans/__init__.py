@@ -1,0 +1,211 @@
+"""Charts for the span grammar, which sums over every binary tree of the source.
+
+A tree keeps or swaps the two halves of each span, and so puts the source's words in an order, as
+an inversion transduction grammar does (Wu, 1997). In that order each word writes none or more
+target words. For a source word, a target position and a count of what it has written so far (the
+last count stands for all higher ones), `write` is the log-probability that it writes the target's
+word at that position, and `stop` that it hands over to the next word.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from jaxtyping import Float, Int
+from torch import Tensor
+
+from syntax_models.charts.backend import TRUSTED, Backend, from_host, to_host
+from syntax_models.charts.spans import compiled, plain
+from syntax_models.charts.spans.compiled import Chart, Rules
+from syntax_models.charts.threads import in_threads
+
+Steps = Float[Tensor, "items words positions counts"]
+
+
+class Node(NamedTuple):
+    """The source's words from `start` up to `end` write the target's from `first` up to `last`."""
+
+    start: int
+    end: int
+    first: int
+    last: int
+
+
+class _Filled(NamedTuple):
+    chart: Chart
+    total: float
+    log_scale: float
+
+
+@dataclass(frozen=True)
+class SpanGrammar:
+    """A tree's score adds up, for each split and its order, a score each for the span and its two
+    halves. The grammar is normalised over all trees. A score of -inf forbids a span that role.
+    """
+
+    scores: Float[Tensor, "sources start end 2 3"]
+    lengths: Sequence[int]
+    backend: Backend = "auto"
+    tolerance: float = 1e-6
+    """The most that the compiled chart may leave out, as a share of its result."""
+
+    def inside(
+        self, write: Steps, stop: Steps, sources: Sequence[int], lengths: Sequence[int]
+    ) -> Float[Tensor, " items"]:
+        """log p(target | source), or -inf, for targets of these lengths from these sources."""
+        if self.backend == "torch":
+            totals, rest = write.new_zeros(len(sources)), list(range(len(sources)))
+        else:
+            totals = _Inside.apply(self.scores, write, stop, self, sources, lengths)
+            rest = totals.isnan().nonzero()[:, 0].tolist()
+        for item in rest:
+            cut = item, slice(self.lengths[sources[item]]), slice(lengths[item] + 1)
+            total = plain.inside(self.scores[sources[item]], write[cut], stop[cut])
+            totals = totals.index_put((torch.tensor(item, device=totals.device),), total)
+        return totals
+
+    def best_derivation(
+        self, source: int, write: Float[Tensor, "words positions counts"], stop: Tensor
+    ) -> list[Node] | None:
+        """The likeliest derivation, in the target's pre-order; None if there is none."""
+        words, rules = self.lengths[source], self.rules[source]
+        writes, stops = (np.exp(to_host(part[:words])) for part in (write, stop))
+        chart, total, _ = _fill(rules, writes, stops, tolerance=1.0, best=True)
+        if not total > 0.0:
+            return None
+
+        def entries(start: int, end: int) -> dict[tuple[int, int], float]:
+            own = slice(*chart.row_start[start, end, [0, -1]])
+            places = zip(chart.row[own].tolist(), chart.column[own].tolist(), strict=True)
+            return dict(zip(places, chart.value[own].tolist(), strict=True))
+
+        nodes, pending = [], [Node(0, words, 0, write.shape[1] - 1)]
+        while pending:
+            nodes.append(pending.pop())
+            start, end, first, last = nodes[-1]
+            options = []
+            for split in range(start + 1, end):
+                halves = (start, split), (split, end)
+                for order, (one, other) in enumerate((halves, halves[::-1])):
+                    weight, after = rules.probability[start, end, split, order], entries(*other)
+                    options += [
+                        (weight * value * after.get((middle, last), 0.0), one, other, middle)
+                        for (row, middle), value in entries(*one).items()
+                        if row == first
+                    ]
+            if options:
+                _, one, other, middle = max(options)
+                pending += [Node(*other, middle, last), Node(*one, first, middle)]
+        return nodes
+
+    def orders(self, source: int, count: int, seed: int) -> Int[np.ndarray, "count words"]:
+        """The order of the words in each of `count` trees, drawn from the grammar."""
+        words = self.lengths[source]
+        quantiles = np.random.default_rng(seed).random((count, words))
+        pending, orders = np.empty((words, 2), np.int64), np.empty((count, words), np.int64)
+        compiled.draw_orders(self.rules[source].probability, quantiles, pending, orders)
+        return orders
+
+    @cached_property
+    def rules(self) -> list[Rules]:
+        found = []
+        for scores, words in zip(to_host(self.scores), self.lengths, strict=True):
+            gaps = words + 1
+            found.append(Rules(np.zeros((gaps, gaps, gaps, 2)), np.zeros((gaps, gaps))))
+            compiled.normalise(scores, found[-1], np.zeros((gaps, gaps)))
+        return found
+
+
+def _fill(
+    rules: Rules, write: np.ndarray, stop: np.ndarray, tolerance: float, best: bool = False
+) -> _Filled:
+    """Each position is divided by the most that it can be given, so that nothing underflows."""
+    words, positions, _ = write.shape
+    most = write.max(2)
+    scales = most.sum(0).clip(1e-300, 1.0)
+    write, most = write / scales[:, None], most / scales
+    sums = np.zeros((2, words + 1, positions))
+    np.cumsum(most, 0, out=sums[0, 1:])
+    np.cumsum(most[::-1], 0, out=sums[1, -2::-1])
+    # Memory is only taken for the part of this that gets used.
+    room = words * (words + 1) * positions * (positions + 1) // 4
+    chart = Chart(
+        np.empty((words + 1, words + 1, positions + 1), np.uint32),
+        np.empty(room, np.uint16),
+        np.empty(room, np.uint16),
+        np.empty(room),
+        np.zeros((positions, positions)),
+        np.empty((2, positions)),
+    )
+    threshold = tolerance * 1e-6
+    while True:
+        dropped = compiled.fill(rules, write, stop, sums, threshold, best, chart)
+        # Only the entry for the whole target can be kept for the whole source.
+        first, last = chart.row_start[0, words, [0, -1]]
+        total = float(chart.value[first]) if last > first else 0.0
+        if not dropped > tolerance * total or threshold == 0.0:
+            return _Filled(chart, total, float(np.log(scales[:-1]).sum()))
+        threshold = min(threshold / 100, total * tolerance / 1e4) if total else threshold**2
+
+
+class _Inside(torch.autograd.Function):
+    """Gives NaN for a pair that may have underflowed. The gradient is found with the value, so
+    that each thread holds one chart at a time."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        scores: Tensor,
+        write: Steps,
+        stop: Steps,
+        grammar: SpanGrammar,
+        sources: Sequence[int],
+        lengths: Sequence[int],
+    ) -> Float[Tensor, " items"]:
+        writes, stops, rules = to_host(write), to_host(stop), grammar.rules
+        totals, learning = np.full(len(sources), np.nan), any(ctx.needs_input_grad)
+        shapes = (len(sources), *scores.shape[1:]), writes.shape, stops.shape
+        grads = [np.zeros(shape) for shape in shapes if learning]
+        words = np.array(grammar.lengths)[list(sources)]
+
+        def work(share: np.ndarray) -> None:
+            for item in share:
+                cut, own = (
+                    (item, slice(words[item]), slice(lengths[item] + 1)),
+                    rules[sources[item]],
+                )
+                steps = np.exp(writes[cut]), np.exp(stops[cut])
+                chart, total, log_scale = _fill(own, *steps, grammar.tolerance)
+                if total > TRUSTED:
+                    totals[item] = math.log(total) + log_scale
+                    if learning:
+                        entry_grads = np.zeros(chart.row_start[0, words[item], -1])
+                        entry_grads[-1] = 1 / total
+                        parts = grads[0][item], grads[1][cut], grads[2][cut]
+                        compiled.count(own, chart, entry_grads, *parts)
+                elif np.isneginf(writes[cut][:, :-1]).all((0, 2)).any():
+                    totals[item] = -np.inf
+
+        in_threads(work, (words * np.array(lengths, dtype=float)) ** 2)
+        ctx.grads, ctx.sources, ctx.shape = grads, sources, scores.shape
+        return from_host(totals, write)
+
+    @staticmethod
+    @torch.autograd.function.once_differentiable
+    def backward(ctx: Any, grad: Float[Tensor, " items"]) -> tuple[Tensor | None, ...]:
+        by_item, write, stop = (
+            from_host(part, grad) * grad.view(-1, *[1] * (part.ndim - 1)) for part in ctx.grads
+        )
+        sources = torch.as_tensor(ctx.sources, device=grad.device)
+        return (
+            grad.new_zeros(ctx.shape).index_add_(0, sources, by_item),
+            write,
+            stop,
+            None,
+            None,
+            None,
+        )
