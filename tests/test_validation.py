@@ -17,7 +17,7 @@ from syntax_models.training.tasks.registry import TASKS
         (QCFGConfig, "hidden_size", "wide", "a whole number of at least 1"),
         (QCFGConfig, "residual_blocks", -1, "a whole number of at least 0"),
         (QCFGConfig, "dropout", 1.5, "a number from 0 to 1"),
-        (QCFGConfig, "parser", "cky", "pcfg or precedence"),
+        (QCFGConfig, "parser", "cky", "pcfg or precedence or spans"),
         (SIVAEConfig, "kl_weight", math.inf, "a number of at least 0"),
         (SIVAEConfig, "free_bits", math.nan, "a number of at least 0"),
         (SIVAEConfig, "shortlist_size", 0, "a whole number of at least 1, or null"),

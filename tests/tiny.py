@@ -1,12 +1,17 @@
 """A tiny recipe, with its data, for every model type in the registry."""
 
+from transformers import BertConfig, BertModel, BertTokenizer
+
 from syntax_models.data.pairs import Pair
 from syntax_models.data.treebanks import Sentence
 from syntax_models.training.tasks.pairs import PairTask
 from syntax_models.training.tasks.registry import TASKS
 
-MODEL_TYPES = list(TASKS)
-NEURAL = [name for name in TASKS if name != "kneser_ney"]
+SPANS = {"parser": "spans", "experts": 2, "context": "mixed", "reverse_expert": True, "copy": True}
+# The span grammar shares little with the paper's, so it is tested as a model of its own.
+VARIANTS = {name: {"type": name} for name in TASKS} | {"qcfg_spans": {"type": "qcfg", **SPANS}}
+MODEL_TYPES = list(VARIANTS)
+NEURAL = [name for name in VARIANTS if name != "kneser_ney"]
 PAIRS = [
     ("jump", "JUMP"),
     ("walk twice", "WALK WALK"),
@@ -21,8 +26,12 @@ TREES = [
 ]
 
 
+def task_for(model_type):
+    return TASKS[VARIANTS[model_type]["type"]]
+
+
 def has_pairs(model_type):
-    return isinstance(TASKS[model_type], PairTask)
+    return isinstance(task_for(model_type), PairTask)
 
 
 def tiny_recipe(model_type, folder, **settings):
@@ -32,8 +41,8 @@ def tiny_recipe(model_type, folder, **settings):
     else:
         path, lines = folder / "sentences.trees", TREES
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    model = {"type": model_type}
-    for name in TASKS[model_type].model_fields():
+    model = dict(VARIANTS[model_type])
+    for name in task_for(model_type).model_fields():
         if name.endswith(("_size", "terminals")):
             model[name] = 8 if name.endswith("_size") else 2
         elif name in ("layers", "residual_blocks"):
@@ -49,4 +58,16 @@ def encoded_examples(model_type, tokenizer):
         examples = [Pair(source, target, "pair") for source, target in PAIRS]
     else:
         examples = [Sentence.from_tree(tree, "tree") for tree in TREES]
-    return TASKS[model_type].encode(tokenizer, examples)
+    return task_for(model_type).encode(tokenizer, examples)
+
+
+def tiny_encoder(folder, words):
+    """A local stand-in for a pretrained encoder, which spells other words letter by letter."""
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", *words, *letters, *(f"##{c}" for c in letters)]
+    vocabulary = {piece: number for number, piece in enumerate(dict.fromkeys(pieces))}
+    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
+    config = BertConfig(vocab_size=len(vocabulary), intermediate_size=8, **sizes)
+    BertModel(config).save_pretrained(folder)
+    return str(folder)

@@ -1,4 +1,6 @@
 description: Your own pairs, with an LSTM that copies if the data calls for it.
+data:
+  hold_out_new_words: true
 model:
   type: lstm_seq2seq
   hidden_size: 256
@@ -7,6 +9,8 @@ model:
   max_source_length: auto
   max_target_length: auto
 tokenizer:
+  source_units: auto
+  target_units: auto
   joint: auto
   min_count: auto
 generation:

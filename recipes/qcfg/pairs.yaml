@@ -1,6 +1,7 @@
 description: Your own pairs. The kind of data picks a group of settings.
 data:
-  kind: auto  # Lays qcfg/pairs-closed, -rewriting or -translation over this file.
+  kind: auto  # Lays qcfg/pairs-closed or -open over this file.
+  hold_out_new_words: true
 model:
   type: qcfg
   hidden_size: 128
@@ -14,9 +15,12 @@ model:
   scaled_scores: auto
   dropout: 0.2
   copy: auto
+  pretrained_encoder: auto
   max_source_length: auto
   max_target_length: auto
 tokenizer:
+  source_units: auto
+  target_units: auto
   joint: auto
   min_count: auto
 generation:

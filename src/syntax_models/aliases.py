@@ -59,7 +59,6 @@ MOVED = {
         "derivation": ".target_grammar", "edges": ".rules", "sources": ".forest",
         "nearest_words": ".encoders", "tree_lstm": ".encoders", "objective": ".parsers",
         "precedence_parser": ".parsers", "source_parser": ".parsers",
-        "tokenization_qcfg": "..common.tokenization.pairs",
     },
     "models.sivae": {
         "bag_decoder": ".bag.decoder", "bag_search": ".bag.search", "lexicon": ".bag.lexicon",

@@ -18,10 +18,11 @@ from syntax_models.models.baselines.modeling_transformer import (
     TransformerSeq2SeqForConditionalGeneration,
 )
 from syntax_models.models.baselines.sentence_vae import SentenceVAE, SentenceVAEConfig
-from syntax_models.models.common.tokenization.pairs import QCFGTokenizer, Seq2SeqTokenizer
+from syntax_models.models.common.tokenization.pairs import Seq2SeqTokenizer
 from syntax_models.models.common.tokenization.sentences import SentenceTokenizer
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.modeling_qcfg import QCFGForConditionalGeneration
+from syntax_models.models.qcfg.tokenization_qcfg import QCFGTokenizer
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGeneration
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer

@@ -36,7 +36,12 @@ def test_text_report(evaluate):
         "underivable 1",
         "bleu_1 33.3333 0.0000",
     ]
-    assert lines[11:] == [
+    assert [line.split()[0] for line in lines[11:14]] == [
+        "calibration_error",
+        "surer_half",
+        "well_formed",
+    ]
+    assert lines[14:] == [
         "",
         "by_length  examples  exact_match    bleu  perplexity  underivable",
         "1-5               3       0.3333  0.0000      2.0000            1",

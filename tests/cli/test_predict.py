@@ -48,7 +48,9 @@ def test_tables_keep_their_other_columns(predict, tmp_path):
     ]
     assert json.loads(predict("--input=in.csv", "--json").out.splitlines()[1]) == {
         "source": "a",
-        "results": [{"generated_text": "[red]X[/red]", "score": 0}],
+        "results": [
+            {"generated_text": "[red]X[/red]", "score": 0, "confidence": pytest.approx(1, abs=1e-3)}
+        ],
         "columns": {"id": "008", "note": "NA"},
     }
     assert "written as csv" in predict("--input=in.csv", "--output=out.tsv").err

@@ -76,7 +76,7 @@ DAMAGE = {
     "its weights lack": edit_weights(lambda weights, name: weights.pop(name)),
     "has shape": edit_weights(lambda weights, name: weights.update({name: weights[name][1:]})),
     "no place for extra": edit_weights(lambda weights, _: weights.update(extra=torch.ones(1))),
-    "format version 2": edit_config(format_version=2),
+    "format version 3": edit_config(format_version=3),
     "names a weights file": edit_config(transformers_weights="adapter_model.bin"),
     "pickled weights are never read": pickle_weights,
 }

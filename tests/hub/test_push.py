@@ -14,6 +14,7 @@ REPO = "tester/model"
 PUBLISHED = {
     *("README.md", "config.json", "generation_config.json", "model.safetensors"),
     *("load_syntax_models.py", "tokenizer_config.json", "source_vocab.json", "target_vocab.json"),
+    "rules.json",
 }
 
 

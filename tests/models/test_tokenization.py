@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from transformers import DataCollatorForSeq2Seq
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.tokenization.pairs import QCFGTokenizer
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, FIRST_WORD, PAD, UNK
+from syntax_models.models.qcfg.tokenization_qcfg import QCFGTokenizer
 
 AWKWARD = r"f ( x ) t(est) <unk> <pad> <s> </s> \<pad> \\<s> a<unk>b ; <script> =SUM(1) \ n't ."
 

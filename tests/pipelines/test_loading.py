@@ -6,7 +6,7 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from syntax_models.errors import InputError
-from syntax_models.pipelines import loading
+from syntax_models.models.common.hub import pretrained
 from syntax_models.pipelines.loading import load_model
 
 
@@ -24,8 +24,8 @@ def unreachable_hub(monkeypatch):
         asked.append(repo_id)
         raise TimeoutError
 
-    monkeypatch.setattr(loading, "is_offline_mode", lambda: False)
-    monkeypatch.setattr(loading, "HfApi", lambda: SimpleNamespace(model_info=model_info))
+    monkeypatch.setattr(pretrained, "is_offline_mode", lambda: False)
+    monkeypatch.setattr(pretrained, "HfApi", lambda: SimpleNamespace(model_info=model_info))
     return asked
 
 

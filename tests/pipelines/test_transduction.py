@@ -36,8 +36,16 @@ def texts(batch):
 
 def test_five_asked_of_two_possible_gives_two(pipe):
     assert pipe("a b", num_return_sequences=5) == [
-        {"generated_text": "X Y", "score": pytest.approx(math.log(0.75))},
-        {"generated_text": "Y X", "score": pytest.approx(math.log(0.25))},
+        {
+            "generated_text": "X Y",
+            "score": pytest.approx(math.log(0.75)),
+            "confidence": pytest.approx(0.75),
+        },
+        {
+            "generated_text": "Y X",
+            "score": pytest.approx(math.log(0.25)),
+            "confidence": pytest.approx(0.25),
+        },
     ]
 
 

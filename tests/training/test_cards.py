@@ -17,8 +17,7 @@ from syntax_models.models.common.hub.cards import warn_of_cautions
 from syntax_models.training.cards import UNDESCRIBED
 from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.run import train, train_seeds
-from syntax_models.training.tasks.registry import TASKS
-from tests.tiny import MODEL_TYPES, tiny_recipe
+from tests.tiny import MODEL_TYPES, task_for, tiny_recipe
 from tests.training.toy import write_pairs
 
 MODEL_CARDS = Path(__file__).parents[2] / "model_cards"
@@ -42,7 +41,7 @@ def run_example(folder):
 @pytest.mark.parametrize("model_type", MODEL_TYPES)
 def test_every_model_has_a_true_card_whose_example_runs(tiny_run, model_type):
     folder = tiny_run(model_type)
-    assert TASKS[model_type].card is not UNDESCRIBED
+    assert task_for(model_type).card is not UNDESCRIBED
     card = ModelCard.load(folder / "README.md")
     assert str(folder.parent) not in card.content
     results = json.loads((folder / "results.json").read_text())

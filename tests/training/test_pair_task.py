@@ -37,7 +37,8 @@ def choose(kind, recipe="qcfg/pairs", copies=1, **settings):
     [("closed", False, 1), ("rewriting", True, 3), ("translation", False, 2)],
 )
 def test_the_data_picks_the_group_and_the_vocabulary(kind, copy, min_count):
-    recipe, choices = choose(kind)
+    assert choose(kind)[0].data.kind == ("closed" if kind == "closed" else "open")
+    recipe, choices = choose(kind, **({} if kind == "closed" else {"model.tree_samples": 2}))
     assert f"qcfg/pairs-{kind} gives" in choices["data.kind"].reason
     for key, setting in recipe_settings(f"qcfg/pairs-{kind}").items():
         if key.startswith("model.") and setting.value != "auto":

@@ -59,7 +59,7 @@ def test_files_saved_on_windows(tmp_path, encoding):
         ("batch_size: 2.5", 3, "must be a whole number"),
         ("batch_size: true", 3, "must be a whole number"),
         ("batch_size:", 3, "must be a whole number"),
-        ("batch_size: auto", 3, "must be a whole number"),
+        ("warmup_steps: auto", 3, "must be a whole number"),
         ("learning_rate: 0", 3, "must be a number above 0"),
         ("learning_rate: 1e999", 3, "must be a number"),
         ("learning_rate: .nan", 3, "must be a number"),

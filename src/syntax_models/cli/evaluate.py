@@ -26,6 +26,7 @@ def evaluate(
     data_dir: options.DataDir = None,
     emphasis_column: options.EmphasisColumn = None,
     tree_column: options.TreeColumn = None,
+    feature_column: options.FeatureColumn = None,
     max_words: Annotated[
         int | None, Option(min=1, help="Leave out, and count, pairs with a longer side.")
     ] = None,
@@ -81,6 +82,7 @@ def evaluate(
         encoding=encoding,
         emphasis_column=emphasis_column,
         tree_column=tree_column,
+        feature_column=feature_column or None,
         max_words=max_words,
         extra_metrics=extra_metrics,
         multi_reference=multi_reference,

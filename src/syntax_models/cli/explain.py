@@ -1,12 +1,14 @@
 """`align` and `rules`: the commands that give a grammar's reasons."""
 
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from syntax_models.cli import options
 from syntax_models.cli.options import generation_settings, load_model
+from syntax_models.errors import InputError
 from syntax_models.output import aligned, progress_bar, to_json
 from syntax_models.trees.spans import visible
 
@@ -23,6 +25,7 @@ def align(
     tree: Annotated[
         str | None, Option(help="The source's own tree, in Penn-style brackets.")
     ] = None,
+    features: options.Features = None,
     num_samples: options.NumSamples = None,
     max_length: options.MaxLength = None,
     seed: options.Seed = None,
@@ -33,7 +36,7 @@ def align(
     network, tokenizer = load_model(model)
     pipeline = TransductionPipeline(network, tokenizer, device=network.device)
     generation = generation_settings(num_samples=num_samples, max_length=max_length, seed=seed)
-    given = {"source": source, "emphasis": emphasis, "tree": tree}
+    given = {"source": source, "emphasis": emphasis, "tree": tree, "features": features or None}
     alignment = pipeline.align(given, target, **generation)
     if svg is not None:
         svg.write_text(alignment.to_svg(), encoding="utf-8")
@@ -42,7 +45,9 @@ def align(
 
 def rules(
     model: options.Model,
-    data: Annotated[Path, Option(help="Pairs, or a named split such as scan-jump/test.")],
+    data: Annotated[
+        Path | None, Option(help="Count them on these pairs, or on a split such as scan-jump/test.")
+    ] = None,
     data_dir: options.DataDir = None,
     top: Annotated[int, Option(min=1, help="How many of each kind to print.")] = 20,
     as_json: Annotated[bool, Option("--json", help="Print all as one JSON object.")] = False,
@@ -52,12 +57,20 @@ def rules(
     target_file: options.TargetFile = None,
     num_samples: options.NumSamples = None,
 ) -> None:
-    """Print the rules and word translations that a QCFG uses most, and those behind its errors."""
+    """Print a QCFG's rules and word translations; with --data, those behind its errors too."""
     from syntax_models.evaluation.reports import read_pair_data
-    from syntax_models.evaluation.rules import count_rules
+    from syntax_models.evaluation.rules import count_rules, list_rules
 
     network, tokenizer = load_model(model)
-    read = read_pair_data(data, data_dir, source_column, target_column, target_file, encoding)
+    columns = source_column, target_column, target_file, encoding
+    if data is None:
+        if any(flag is not None for flag in (data_dir, *columns, num_samples)):
+            raise InputError("the flags for reading and decoding pairs need --data")
+        listed = list_rules(network, tokenizer)
+        print(to_json(listed) if as_json else "\n".join(_listing(listed, top)))
+        return
+    layout = getattr(tokenizer, "source_format", None)
+    read = read_pair_data(data, data_dir, *columns, layout.feature_columns if layout else ())
     generation = generation_settings(num_samples=num_samples)
     with progress_bar("Deriving") as progress:
         report = count_rules(network, tokenizer, read.pairs, progress, **generation)
@@ -84,3 +97,12 @@ def rules(
         if rows:
             print(f"\n{title} ({min(top, len(rows))} of {len(rows):,})")
             print(*aligned(table, flush_left=[2, 3]), sep="\n")
+
+
+def _listing(table: dict[str, Any], top: int) -> Iterator[str]:
+    for title, rows in ("Word translations", table["words"]), ("Rules", table["rules"]):
+        yield f"{title} ({min(top, len(rows))} of {len(rows):,})"
+        for row in rows[:top]:
+            yield visible(f"{row['probability']:>8.3f}  {row['source']} → {row['target']}")
+    if not table["rules"]:
+        yield "This model has no record of its rules. --data counts those that it uses on a file."

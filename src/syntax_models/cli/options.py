@@ -30,6 +30,12 @@ EmphasisColumn = Annotated[
     str | None, Option(help="The column of words to emphasise, if not the saved one.")
 ]
 TreeColumn = Annotated[str | None, Option(help="The column of source trees, if not the saved one.")]
+FeatureColumn = Annotated[
+    list[str] | None, Option(help="A column of tags that join the source. May be repeated.")
+]
+Features = Annotated[
+    list[str] | None, Option(help="The tags of bare sources, such as V;PST: once for each column.")
+]
 Emphasis = Annotated[str | None, Option(help="The words to emphasise, for a model that can.")]
 ParserModel = Annotated[
     Path | None, Option(help=f"BLLIP's model folder. Default: ${MODEL_VARIABLE}, then nltk's.")

@@ -9,8 +9,8 @@ from typer import Option
 from syntax_models.cli import options
 from syntax_models.cli.options import generation_settings, load_model
 from syntax_models.cli.rows import Rows
-from syntax_models.data.tables import Row, cell_text
-from syntax_models.data.tables.json_records import flatten
+from syntax_models.data.pairs import Cells
+from syntax_models.data.tables import Row
 from syntax_models.errors import InputError
 from syntax_models.pipelines import DEFAULT_BATCH_SIZE
 
@@ -25,8 +25,15 @@ def predict(
     emphasis: options.Emphasis = None,
     emphasis_column: options.EmphasisColumn = None,
     tree_column: options.TreeColumn = None,
+    features: options.Features = None,
+    feature_column: options.FeatureColumn = None,
     count: options.Count = 1,
-    as_json: Annotated[bool, Option("--json", help="JSON Lines, with scores.")] = False,
+    min_confidence: Annotated[
+        float, Option(min=0, max=1, help="Leave an output's line empty if it is less sure.")
+    ] = 0.0,
+    as_json: Annotated[
+        bool, Option("--json", help="JSON Lines, with scores and confidences.")
+    ] = False,
     num_samples: options.NumSamples = None,
     num_beams: options.NumBeams = None,
     max_length: options.MaxLength = None,
@@ -35,13 +42,14 @@ def predict(
 ) -> None:
     """Generate a target for each source sentence."""
     from syntax_models.pipelines.base import UnknownWords
-    from syntax_models.pipelines.batches import check_length, generate_batch
+    from syntax_models.pipelines.batches import check_length, confident, generate_batch
 
     rows = Rows(texts, input_file, source_column, encoding)
     network, tokenizer = load_model(model)
     if not hasattr(tokenizer, "read_source"):
         raise InputError(f"{model}: a {network.config.model_type} model is not a model of pairs")
-    read = _source_reader(tokenizer, rows, emphasis, emphasis_column, tree_column)
+    beside = {"emphasis": emphasis, "features": features or None}
+    read = _source_reader(tokenizer, rows, beside, emphasis_column, tree_column, feature_column)
     generation = generation_settings(
         num_return_sequences=count,
         num_samples=num_samples,
@@ -62,7 +70,7 @@ def predict(
                 unknown.add(source)
             results = generate_batch(network, tokenizer, sources, **generation)
             for row, source, found in zip(batch, sources, results, strict=True):
-                write(row, [dict(result) for result in found])
+                write(row, [dict(result) for result in confident(found, min_confidence)])
                 if source and not found:
                     failures, first_failure = failures + 1, first_failure or row.origin
     unknown.warn()
@@ -75,25 +83,25 @@ def predict(
 
 
 def _source_reader(
-    tokenizer: Any,
-    rows: Rows,
-    emphasis: str | None,
-    emphasis_column: str | None,
-    tree_column: str | None,
+    tokenizer: Any, rows: Rows, beside: dict[str, Any], *columns: Any
 ) -> Callable[[Row], str]:
+    """`beside` goes with bare sentences, and `columns`, as in `format_with`, with a table."""
     has_columns = rows.table is not None and len(rows.table.columns) > 1
-    if not has_columns and (emphasis_column or tree_column):
-        raise InputError("--emphasis-column and --tree-column need an --input that has columns")
-    if has_columns and emphasis is not None:
-        raise InputError("--emphasis is for bare sentences; for a table, use --emphasis-column")
-    layout = tokenizer.format_with(emphasis_column, tree_column)
+    if not has_columns and any(columns):
+        raise InputError(
+            "--feature-column, --emphasis-column and --tree-column need an --input that has columns"
+        )
+    for name, value in beside.items():
+        if has_columns and value is not None:
+            flag = "--feature-column" if name == "features" else f"--{name}-column"
+            raise InputError(f"--{name} is for bare sentences; for a table, use {flag}")
+    layout = tokenizer.format_with(*columns)
 
     def read(row: Row) -> str:
         text = row.text(rows.column)
-        source: Any = {"source": text, "emphasis": emphasis if text else None}
+        source: Any = {"source": text, **(beside if text else {})}
         if has_columns and text:
-            cells = {name: cell_text(value) for name, value in flatten(row.cells).items()}
-            source = layout.read_row(text, cells, row.origin)
+            source = layout.read_row(text, Cells(row), row.origin)
         return tokenizer.read_source(source, row.origin)
 
     return read

@@ -12,7 +12,12 @@ from syntax_models.errors import InputError
 from syntax_models.output import aligned
 from syntax_models.training.recipe import files
 
-_KEYS = {"target_file": "data.train_target_file", "seed": "seed", "max_steps": "max_steps"}
+_KEYS = {
+    "target_file": "data.train_target_file",
+    "seed": "seed",
+    "max_steps": "max_steps",
+    "feature_column": "tokenizer.feature_columns",
+}
 
 
 def train(
@@ -27,6 +32,7 @@ def train(
     encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
+    feature_column: options.FeatureColumn = None,
     data_dir: options.DataDir = None,
     seed: Annotated[int | None, Option(help="For the weights, batch order and noise.")] = None,
     seeds: Annotated[
@@ -55,6 +61,7 @@ def train(
         encoding=encoding,
         source_column=source_column,
         target_column=target_column,
+        feature_column=feature_column or None,
         seed=seed,
         max_steps=max_steps,
     )

@@ -1,6 +1,7 @@
 """Pairs of a source and a target, from one table or from two aligned files."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -13,6 +14,15 @@ from syntax_models.errors import InputError
 _TARGET_NAMES = {"src": ("tgt", "trg", "dst"), "source": ("target",), "in": ("out",)}
 _LANGUAGE = r"(?!md|py|sh|js|gz|xz|db)[a-z]{2}(?:[-_][A-Za-z]{2})?"
 _LANGUAGE_FILE = re.compile(rf"(.+\.){_LANGUAGE}((?:\.txt)?(?:\.gz)?)")
+
+
+class Cells(dict[str, str]):
+    """Some of a row's cells as text. `names` are all its columns, to find one by its number."""
+
+    def __init__(self, row: Row, *left_out: str) -> None:
+        flat = flatten(row.cells)
+        super().__init__({name: cell_text(flat[name]) for name in flat if name not in left_out})
+        self.names = list(flat)
 
 
 @dataclass(frozen=True)
@@ -43,13 +53,16 @@ def read_pairs(
     target_column: Column = None,
     target_file: FilePath | None = None,
     encoding: str | None = None,
+    feature_columns: Sequence[Column] = (),
 ) -> list[Pair]:
     """Read TSV, CSV, JSON Lines, SCAN lines or two aligned files.
 
     Columns are given by name or by number from 1. Blank rows are passed over; any other row that
     is not a whole pair raises `InputError`. Each guess about the file gives a warning.
     """
-    return read_pair_file(path, source_column, target_column, target_file, encoding).pairs
+    return read_pair_file(
+        path, source_column, target_column, target_file, encoding, feature_columns
+    ).pairs
 
 
 def read_pair_file(
@@ -58,14 +71,17 @@ def read_pair_file(
     target_column: Column,
     target_file: FilePath | None,
     encoding: str | None = None,
+    feature_columns: Sequence[Column] = (),
 ) -> PairFile:
     # All pairs end up in memory, so the whole file can inform the layout.
-    table = Table(path, [source_column, target_column], lookahead=None, encoding=encoding)
+    table = Table(
+        path, [source_column, target_column, *feature_columns], lookahead=None, encoding=encoding
+    )
     rows = table.peek(None)
     if not rows:
         raise table.file.error(None, "the file holds no examples.")
     if target_file is None and table.format != "lines":
-        source, target = choose_pair(table, source_column, target_column)
+        source, target = choose_pair(table, source_column, target_column, feature_columns)
         if table.dialect and table.header is None and not rows[0].text(target):
             raise InputError(f"{rows[0].origin}: the target is empty. {TITLE_ADVICE}")
         pairs = [_table_pair(row, source, target) for row in rows]
@@ -81,11 +97,7 @@ def read_pair_file(
 
 
 def _table_pair(row: Row, source: str, target: str) -> Pair:
-    others = {
-        name: cell_text(value)
-        for name, value in flatten(row.cells).items()
-        if name not in (source, target)
-    }
+    others = Cells(row, source, target)
     return Pair(_side(row, source, "source"), _side(row, target, "target"), row.origin, others)
 
 

@@ -1,4 +1,4 @@
-"""Sources that come with emphasised words or a tree, and the ways in which people write those."""
+"""Sources that come with emphasised words, a tree or features, and how people write those."""
 
 import re
 import warnings
@@ -11,6 +11,7 @@ from syntax_models.data.tables.headers import name_key
 from syntax_models.errors import InputError
 from syntax_models.trees.penn import escape_word, read_tree
 
+_TAG = re.compile(r"[^\s;,|]+")
 _BRACKET_OR_WORD = re.compile(r"\([^ ()]+|\)|[^ ()]+")
 
 
@@ -25,12 +26,14 @@ class Source(str):
     """1 for each emphasised word and 0 for the others; empty if none is."""
     split_depths: tuple[int, ...] = ()
     """The depth in the tree of the split before each word, from 1; empty with no tree."""
+    tags: tuple[str, ...] = ()
+    """Its features, each spelt as a word of its own that follows the sentence: `⟨PST⟩`."""
 
 
 def source_key(source: str) -> tuple[Any, ...]:
     """Equal for two sources that a model cannot tell apart."""
     extras = (source.marks, source.split_depths) if isinstance(source, Source) else ((), ())
-    return " ".join(source.split()), *extras
+    return " ".join(source.split()), *extras, *getattr(source, "tags", ())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +44,7 @@ class SourceFormat:
     emphasis_column: str | None = None
     source_trees: bool = False
     tree_column: str | None = None
+    feature_columns: tuple[str | int, ...] = ()
 
     def __post_init__(self) -> None:
         separator = self.emphasis_separator
@@ -60,13 +64,20 @@ class SourceFormat:
         return bool(self.source_trees or self.tree_column)
 
     def read(
-        self, text: str, emphasis: str | None = None, tree: str | None = None, origin: str = ""
+        self,
+        text: str,
+        emphasis: str | None = None,
+        tree: str | None = None,
+        origin: str = "",
+        features: Sequence[str] | None = None,
     ) -> Source:
         """One source. `emphasis` and `tree` are given beside the text, or else looked for in it."""
-        if isinstance(text, Source) and emphasis is None and tree is None:
+        if isinstance(text, Source) and emphasis is None and tree is None and features is None:
             return text
         try:
-            return self._read(text, emphasis, tree)
+            source = self._read(text, emphasis, tree)
+            source.tags = self._tags(features) if source else ()
+            return source
         except InputError as error:
             raise InputError(f"{origin}: {error}" if origin else str(error)) from None
 
@@ -75,7 +86,9 @@ class SourceFormat:
         if not cells and not text:
             return Source()
         emphasis = _cell(cells, self.emphasis_column, "emphasis", origin)
-        return self.read(text, emphasis, _cell(cells, self.tree_column, "tree", origin), origin)
+        tree = _cell(cells, self.tree_column, "tree", origin)
+        features = [_cell(cells, str(c), "feature", origin) or "" for c in self.feature_columns]
+        return self.read(text, emphasis, tree, origin, features)
 
     def read_pairs(self, pairs: Sequence[Pair]) -> list[Pair]:
         """The pairs with their sources read. Those already read stay as they are."""
@@ -103,6 +116,23 @@ class SourceFormat:
         source.marks, source.split_depths = _marks(words, (emphasis or "").split()), depths
         return source
 
+    def _tags(self, features: Sequence[str] | None) -> tuple[str, ...]:
+        """A tag names its column if there are several, so that two columns can share a value."""
+        wanted = len(self.feature_columns)
+        if features and not wanted:
+            raise InputError("this model was not trained with features")
+        if len(features or ()) != wanted:
+            raise InputError(
+                f"this model was trained with features from {wanted} column{'s' * (wanted > 1)} "
+                f"({', '.join(map(str, self.feature_columns))}), and this source has "
+                f"{len(features or ())}. Give them in a table, with --features, or as `features`."
+            )
+        return tuple(
+            f"⟨{f'{column}:' * (wanted > 1)}{tag}⟩"
+            for column, cell in enumerate(features or (), 1)
+            for tag in _TAG.findall(cell.upper())
+        )
+
     def _no_emphasis(self) -> str:
         how = "give the words as `emphasis` (--emphasis)"
         if self.emphasis_separator:
@@ -113,12 +143,16 @@ class SourceFormat:
 def _cell(cells: Mapping[str, str], column: str | None, role: str, origin: str) -> str | None:
     if column is None:
         return None
+    names = getattr(cells, "names", ())
+    if column.isdecimal() and 1 <= int(column) <= len(names):
+        column = names[int(column) - 1]
     for name in sorted(cells, key=lambda name: name != column):
         if name_key(name) == name_key(column):
             return cells[name]
     raise InputError(
         f"{origin}: no column {column!r}, for the {role}; the other columns are: "
-        f"{', '.join(cells) or 'none'}. Choose with --{role}-column (tokenizer.{role}_column)."
+        f"{', '.join(cells) or 'none'}. Choose with --{role}-column "
+        f"(tokenizer.{role}_column{'s' * (role == 'feature')})."
     )
 
 

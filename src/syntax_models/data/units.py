@@ -1,25 +1,107 @@
 """How one side of a pair is cut into the words that a model sees, and put together again."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import Literal, NamedTuple
+
+import regex
+
+from syntax_models.trees.brackets import CLOSING, brackets_in
 
 Side = Literal["source", "target"]
 SIDES: tuple[Side, Side] = ("source", "target")
+Kind = Literal["whitespace", "text", "characters"]
+
+# Scripts that are written without spaces have a word for each character.
+_LETTER = r"[\w--[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]]"
+_WORD = regex.compile(rf"{_LETTER}+", regex.V1)
+_MARK = regex.compile(r"[[\p{P}\p{S}]--_]\W*", regex.V1)
+# A function with its bracket, `f(`, and a bracket with its label, `[SL:city`.
+_SYMBOLS = [rf"{_LETTER}+\{bracket}" for bracket in CLOSING]
+_SYMBOLS += [rf"\{bracket}{_LETTER}+(?:[:.\-]{_LETTER}+)*" for bracket in CLOSING]
+_ATTACHED = regex.compile(r"""\w[,;?!)\]}"(\[{]|[(\[{"]\w|\w{4}\.$""")
+_ANY_WORD = "a"
+# Below this share of the text, something is an accident of the data and not its convention.
+RARE = 0.01
 
 
 @dataclass(frozen=True)
 class Units:
-    """A tokenizer has one for each side. Whatever counts words, or limits them, asks it."""
+    """A tokenizer has one for each side. Whatever counts words, or limits them, asks it.
+
+    All but `kind` is learnt from training pairs, by `learn_units`.
+    """
+
+    kind: Kind = "whitespace"
+    lowercase: bool = False
+    """Training had no capitals, so there are none to read or to copy."""
+    marks: str | None = None
+    """Where training had few marks, the ones that matter. Others are passed over."""
+    symbols: Sequence[str] = ()
+    """Runs of words and marks that count as one word."""
+    spaces: Mapping[str, bool] = field(default_factory=dict)
+    """Whether a space comes between `left right`, after `left `, and before ` right`."""
 
     def split(self, text: str) -> list[str]:
-        return text.split()
-
-    def join(self, words: Iterable[str]) -> str:
-        return " ".join(words)
+        if self.kind == "whitespace":
+            return text.split()
+        return [word for _, word in self._pieces(text)]
 
     def count(self, text: str) -> int:
         return len(self.split(text))
+
+    def join(self, words: Iterable[str], as_in: Mapping[tuple[str, str], str] | None = None) -> str:
+        """`as_in` is a source's `gaps`: words that were copied together keep what was between."""
+        if self.kind != "text":
+            return (" " if self.kind == "whitespace" else "").join(words)
+        words, copied = list(words), as_in or {}
+        gaps = (copied.get(pair, self._gap(*pair)) for pair in pairwise(words))
+        return "".join(gap + word for gap, word in zip(["", *gaps], words, strict=False))
+
+    def gaps(self, text: str) -> dict[tuple[str, str], str]:
+        """What stands between each two neighbouring words of a text."""
+        return {(left, right): gap for (_, left), (gap, right) in pairwise(self._pieces(text))}
+
+    def chunks(self, text: str) -> list[int]:
+        """For each word, how many spaces come before it."""
+        return list(accumulate(gap.count(" ") for gap, _ in self._pieces(text)))
+
+    def spaced(self, text: str) -> str:
+        """The words with spaces between, for metrics. Only equal texts give equal results."""
+        if self.kind != "text":
+            return " ".join(word.replace(" ", "␣") for word in self.split(text))
+        return "".join((gap or " ‿") + word for gap, word in self._pieces(text)).removeprefix(" ‿")
+
+    @cached_property
+    def _cut(self) -> Callable[[str], list[str]]:
+        symbols = rf"\L<symbols>(?:(?<!{_LETTER})|(?!{_LETTER}))|" if self.symbols else ""
+        patterns = {"whitespace": r".+", "text": rf"{symbols}{_LETTER}+|\X", "characters": r"\X"}
+        pattern = regex.compile(patterns[self.kind], regex.V1, True, symbols=self.symbols)
+        return pattern.findall
+
+    def _pieces(self, text: str) -> list[tuple[str, str]]:
+        """Each word, after what lies between it and the word before."""
+        pieces, gap = [], ""
+        for place, chunk in enumerate((text.lower() if self.lowercase else text).split()):
+            if place and self.kind == "characters":
+                pieces.append(("", " "))
+            elif place:
+                gap += " "
+            whole = self.kind == "text" and chunk.isascii() and chunk.isalnum()
+            for word in [chunk] if whole else self._cut(chunk):
+                if self.marks is None or word in self.marks or not is_mark(word):
+                    pieces.append((gap, word))
+                    gap = ""
+                else:
+                    gap += " " if brackets_in(word) else word
+        return pieces or (replace(self, marks=None)._pieces(text) if gap else [])
+
+    def _gap(self, left: str, right: str) -> str:
+        votes = [self.spaces.get(key) for key in _spacing_keys(left, right)]
+        return " " * (False not in votes if votes[0] is None else votes[0])
 
 
 class PairUnits(NamedTuple):
@@ -28,3 +110,87 @@ class PairUnits(NamedTuple):
 
     def of(self, side: Side) -> Units:
         return getattr(self, side)
+
+
+_TEXT = Units("text")
+
+
+def is_mark(word: str) -> bool:
+    return not word[0].isalnum() and _MARK.fullmatch(word) is not None
+
+
+def choose_kind(texts: Sequence[str], side: Side) -> tuple[Kind, str]:
+    """The units that suit one side of the training pairs, and the reason."""
+    distinct = list(dict.fromkeys(texts))
+    chunks = [chunk for text in distinct for chunk in text.split()]
+    pieces = Counter(_TEXT.split(" ".join(chunks)))
+    new = sum(count == 1 for count in pieces.values()) / max(1, pieces.total())
+    # A few targets that each recur are labels, and not spellings.
+    open_set = len(distinct) >= 30 and (side == "source" or len(distinct) > 0.3 * len(texts))
+    if open_set and new > 0.5 and len(chunks) <= 1.5 * len(distinct):
+        return "characters", f"the {side}s are single words, {new:.0%} of them seen once"
+    if sum(len(_ATTACHED.findall(text)) for text in distinct) > RARE * len(chunks):
+        return "text", f"marks in the {side}s touch their words"
+    if side == "target" or pieces.total() > (1 + 2 * RARE) * len(chunks):
+        return "whitespace", f"the {side}s are already split into tokens"
+    return "text", "the sources are plain words, and new ones may come with capitals and marks"
+
+
+def learn_units(kinds: Sequence[Kind], sources: Sequence[str], targets: Sequence[str]) -> PairUnits:
+    source, target = map(Units, kinds)
+    if source.kind != "whitespace":
+        capitals = sum(text != text.lower() for text in sources)
+        source = replace(source, lowercase=bool(sources) and capitals == 0)
+    if source.kind == "text" and sources:
+        source = replace(source, marks=_marks_that_matter(sources, targets))
+    if target.kind == "text":
+        target = replace(target, symbols=_symbols(targets))
+        target = replace(target, spaces=_spaces(target, source, sources, targets))
+    return PairUnits(source, target)
+
+
+def _marks_that_matter(sources: Sequence[str], targets: Sequence[str]) -> str | None:
+    """Not those that only end sources, unless a target has them or depends on them."""
+    rows = [_TEXT.split(text) for text in sources]
+    inner = [word for words in rows for word in words[:-1] if is_mark(word)]
+    if len(inner) > RARE * sum(map(len, rows)):
+        return None
+    kept, written = set(inner), set("".join(targets))
+    first: dict[tuple[str, ...], tuple[str, str]] = {}
+    for words, target in zip(rows, targets, strict=False):
+        end = words.pop() if words and is_mark(words[-1]) else ""
+        other_end, other_target = first.setdefault(tuple(words), (end, target))
+        if end in written or (end != other_end and target != other_target):
+            kept |= {end, other_end}
+    return "".join(sorted(kept))
+
+
+def _symbols(targets: Sequence[str]) -> list[str]:
+    """Brackets take the word beside them where those words are few: labels, and not names."""
+    symbols: list[str] = []
+    for pattern in _SYMBOLS:
+        counts = Counter(
+            each for text in targets for each in regex.findall(pattern, text, regex.V1)
+        )
+        if counts and sum(count == 1 for count in counts.values()) <= 0.05 * counts.total():
+            symbols += sorted(counts)
+            targets = [regex.sub(pattern, " ", text, flags=regex.V1) for text in targets]
+    return symbols
+
+
+def _spaces(
+    units: Units, source_units: Units, sources: Sequence[str], targets: Sequence[str]
+) -> dict[str, bool]:
+    votes: Counter[str] = Counter()
+    for source, target in zip(sources, targets, strict=False):
+        copied = source_units.gaps(source) if source_units.kind == "text" else {}
+        for pair, gap in units.gaps(target).items():
+            if pair not in copied:
+                votes.update(dict.fromkeys(_spacing_keys(*pair), 1 if gap else -1))
+    return {key: votes[key] >= 0 for key in sorted(votes) if key}
+
+
+def _spacing_keys(*pair: str) -> tuple[str, str, str]:
+    """Words are all alike, and only marks have habits of their own."""
+    left, right = (_ANY_WORD if _WORD.fullmatch(w) else w for w in pair)
+    return f"{left} {right}", f"{left} " * (left != _ANY_WORD), f" {right}" * (right != _ANY_WORD)

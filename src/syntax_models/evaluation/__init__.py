@@ -31,6 +31,7 @@ class Request:
     target_file: Path | None
     emphasis_column: str | None
     tree_column: str | None
+    feature_column: list[str] | None
     max_words: int | None
     extra_metrics: bool
     multi_reference: bool

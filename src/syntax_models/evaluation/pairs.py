@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from syntax_models.data.pairs import Pair
@@ -17,11 +18,14 @@ from syntax_models.pipelines.batches import (
     DEFAULT_BATCH_SIZE,
     best_text,
     check_length,
+    count_unknown,
     generate_batch,
     map_by_length,
     score_batch,
     target_length,
 )
+from syntax_models.pipelines.confidence import Calibration, Evidence, calibration_error
+from syntax_models.trees.brackets import is_balanced
 
 Metrics = dict[str, float]
 
@@ -41,6 +45,26 @@ class PairResults:
     """Each bare sentence as the tokenizer normalises it, with no brackets or emphasis marker."""
     units: Units = field(default_factory=Units)
     """The targets' words."""
+    confidences: list[float] = field(default_factory=list)
+    """One for each prediction; 0 where the model found none."""
+
+    @property
+    def right(self) -> list[bool]:
+        return [
+            output in own for output, own in zip(self.predictions, self.references, strict=True)
+        ]
+
+    def trust(self) -> Metrics:
+        """`calibration_error`, exact match on the `surer_half`, and the `well_formed` share."""
+        examples, right = self._examples(range(len(self.pairs))), self.right
+        rows = sorted(examples, key=lambda row: -self.confidences[row])
+        outputs = [self.predictions[row] for row in rows]
+        hits = [right[row] for row in rows]
+        return {
+            "calibration_error": calibration_error([self.confidences[row] for row in rows], hits),
+            "surer_half": fmean(hits[: (len(hits) + 1) // 2]),
+            "well_formed": fmean(bool(output) and is_balanced(output) for output in outputs),
+        }
 
     @cached_property
     def metrics(self) -> Metrics:
@@ -82,16 +106,18 @@ class PairResults:
             return rows
         return list({source_key(self.pairs[row].source): row for row in rows}.values())
 
-    def _scored(self, outputs: list[str]) -> tuple[list[str], list[list[str]]]:
-        examples = self._examples(range(len(outputs)))
-        return [outputs[row] for row in examples], [self.references[row] for row in examples]
+    def _scored(
+        self, outputs: list[str], rows: Sequence[int] | None = None
+    ) -> tuple[list[str], list[list[str]]]:
+        examples, spaced = self._examples(rows or range(len(outputs))), self.units.spaced
+        references = [list(map(spaced, self.references[row])) for row in examples]
+        return [spaced(outputs[row]) for row in examples], references
 
     def _measure(self, rows: Sequence[int]) -> Metrics:
         examples = self._examples(rows)
         metrics: Metrics = {"examples": len(examples)}
         if self.predictions:
-            predictions = [self.predictions[row] for row in examples]
-            references = [self.references[row] for row in examples]
+            predictions, references = self._scored(self.predictions, rows)
             metrics["exact_match"] = exact_match(predictions, references)
             metrics["bleu"] = bleu(predictions, references)
         derivable = [row for row in rows if self.log_likelihoods[row] != -math.inf]
@@ -137,9 +163,9 @@ def evaluate_pairs(
     def score(batch: list[tuple[str, str]]) -> list[float]:
         return report(score_batch(model, tokenizer, batch))
 
-    def predict(batch: list[str]) -> list[str]:
+    def predict(batch: list[str]) -> list[tuple[str, float]]:
         results = generate_batch(model, tokenizer, batch, **generation)
-        return report([best_text(best_first) for best_first in results])
+        return report([(best_text(own), own[0]["confidence"] if own else 0.0) for own in results])
 
     was_training = model.training
     model.eval()
@@ -149,18 +175,30 @@ def evaluate_pairs(
     finally:
         model.train(was_training)
     predicted = dict(zip(distinct, outputs, strict=True))
-    predictions = [predicted[source_key(source)] for source, _ in texts] if generate else []
-    references = _references(tokenizer, pairs, multi_reference)
-    bare = [tokenizer.join(tokenizer.words(source)) for source, _ in texts]
+    best = [predicted[source_key(source)] for source, _ in texts] if generate else []
     return PairResults(
         pairs,
         log_likelihoods,
-        predictions,
-        references,
+        [text for text, _ in best],
+        _references(tokenizer, pairs, multi_reference),
         multi_reference,
-        bare,
+        [tokenizer.normalize(source) for source, _ in texts],
         tokenizer.units.target,
+        [confidence for _, confidence in best],
     )
+
+
+def calibrate(model: Any, tokenizer: Any, pairs: Sequence[Pair]) -> None:
+    """Fit the model's confidences to pairs that it was not trained on."""
+    model.config.calibration = list(Calibration())  # This leaves beliefs as they are.
+    results = evaluate_pairs(model, tokenizer, pairs, multi_reference=True)
+    evidence = [
+        Evidence(belief, count_unknown(tokenizer, pair.source, output))
+        for belief, pair, output in zip(
+            results.confidences, results.pairs, results.predictions, strict=True
+        )
+    ]
+    model.config.calibration = list(Calibration.untested(model).fitted(evidence, results.right))
 
 
 def check_pairs(model: Any, tokenizer: Any, pairs: Sequence[Pair]) -> None:
@@ -183,7 +221,7 @@ def category(pair: Pair, column: str) -> str:
 
 def _references(tokenizer: Any, pairs: Sequence[Pair], multi_reference: bool) -> list[list[str]]:
     # A lower-casing model cannot be blamed for the case of its output.
-    targets = [tokenizer.join(tokenizer.words(pair.target, True), True) for pair in pairs]
+    targets = [tokenizer.normalize(pair.target) for pair in pairs]
     if not multi_reference:
         return [[target] for target in targets]
     shared = defaultdict(list)

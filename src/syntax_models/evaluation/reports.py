@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,7 @@ from syntax_models.data.english.parser import Parser
 from syntax_models.data.named import DATASETS, load_split
 from syntax_models.data.pairs import Pair, PairFile, read_pair_file
 from syntax_models.data.paraphrases import COLUMNS, ParaphraseRow, read_paraphrases
-from syntax_models.data.tables import Row, Table
+from syntax_models.data.tables import Column, Row, Table
 from syntax_models.data.tables.columns import has_any_column
 from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output
 from syntax_models.data.units import PairUnits
@@ -34,6 +34,7 @@ Judge = TypeVar("Judge")
 
 _PAIR_FLAGS = (
     *("source_column", "target_column", "target_file", "emphasis_column", "tree_column"),
+    "feature_column",
     *("max_words", "extra_metrics", "multi_reference", "by", "predictions"),
     *("num_samples", "num_beams", "max_length"),
 )
@@ -125,13 +126,16 @@ def read_pair_data(
     target_column: str | None,
     target_file: Path | None,
     encoding: str | None,
+    feature_columns: Sequence[Column] = (),
 ) -> PairData:
     """`data` is a file or, if there is none of that name, `NAME/SPLIT` from the catalog."""
     name, _, split = data.as_posix().partition("/")
     if data.is_file() or name not in DATASETS or data.suffix:
         if data_dir is not None:
             raise InputError(f"{data}: --data-dir is only for a named split, such as cogs/gen")
-        file = read_pair_file(data, source_column, target_column, target_file, encoding)
+        file = read_pair_file(
+            data, source_column, target_column, target_file, encoding, feature_columns
+        )
         paths = [table.file.path for table in (file.table, file.target_table) if table]
         return PairData(file.pairs, file, paths)
     dataset = DATASETS[name]
@@ -149,12 +153,16 @@ def read_pair_data(
 def on_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -> Report:
     request.allow("pairs", *_PAIR_FLAGS)
     columns = request.source_column, request.target_column, request.target_file
-    data = read_pair_data(request.data, request.data_dir, *columns, request.encoding)
+    features = tokenizer.format_with(feature_columns=request.feature_column).feature_columns
+    data = read_pair_data(request.data, request.data_dir, *columns, request.encoding, features)
     # Every mistake is found before the slow part, and before an old output is overwritten.
     if request.extra_metrics:
         check_installed()
     given = tokenizer.read_pairs(
-        data.pairs, emphasis_column=request.emphasis_column, tree_column=request.tree_column
+        data.pairs,
+        emphasis_column=request.emphasis_column,
+        tree_column=request.tree_column,
+        feature_columns=features,
     )
     kept = _within(given, tokenizer.units, request.max_words)
     pairs = [given[row] for row in kept]
@@ -180,7 +188,9 @@ def on_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -
         )
         if stream is not None:
             data.write_predictions(stream, results, kept)
-    report: Report = results.metrics | results.overlap(extra=request.extra_metrics)
+    report: Report = (
+        results.metrics | results.overlap(extra=request.extra_metrics) | results.trust()
+    )
     if request.max_words is not None:
         report["too_long"] = len(given) - len(kept)
     report["intervals"] = results.intervals()

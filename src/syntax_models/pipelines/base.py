@@ -75,8 +75,10 @@ class UnknownWords:
         self._named: dict[str, list[str]] = {"source": [], "target": []}
 
     def add(self, source: str, target: str = "") -> None:
-        # A model that copies can carry any source word into the target.
-        in_source = [] if self.tokenizer.copy else self.tokenizer.unknown_words(source)
+        # A model that copies can carry any source word into the target, but not a tag.
+        in_source = self.tokenizer.unknown_words(source)
+        if self.tokenizer.copy:
+            in_source = [word for word in in_source if word in getattr(source, "tags", ())]
         in_target = unknown_target_words(self.tokenizer, source, target)
         for side, words in (("source", in_source), ("target", in_target)):
             self._named[side] = list(dict.fromkeys(self._named[side] + words))[: MOST_NAMED + 1]

@@ -15,6 +15,7 @@ from torch import Tensor
 from syntax_models.data.units import Side
 from syntax_models.errors import InputError
 from syntax_models.pipelines import DEFAULT_BATCH_SIZE as DEFAULT_BATCH_SIZE
+from syntax_models.pipelines.confidence import Calibration, Evidence
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -23,6 +24,7 @@ Output = TypeVar("Output")
 class Result(TypedDict):
     generated_text: str
     score: float
+    confidence: float
 
 
 def map_by_length(
@@ -74,21 +76,40 @@ def on_device(model: Any, batch: dict[str, Tensor]) -> dict[str, Tensor]:
     return {name: column.to(model.device) for name, column in batch.items()}
 
 
-def decode(tokenizer: Any, generated: Any, sources: Sequence[str]) -> list[list[Result]]:
+def decode(
+    tokenizer: Any, generated: Any, sources: Sequence[str], calibration: Calibration
+) -> list[list[Result]]:
     """Group the rows of a `generate` output by source, leaving out those that hold no result."""
     rows, scores = generated["sequences"].tolist(), generated["sequences_scores"].tolist()
+    beliefs = generated.get("beliefs", generated["sequences_scores"].exp()).tolist()
     per_source = len(rows) // len(sources)
+
+    def result(row: int, source: str) -> Result:
+        text = tokenizer.decode(rows[row], skip_special_tokens=True, source=source)
+        evidence = Evidence(beliefs[row], count_unknown(tokenizer, source, text))
+        confidence = calibration.confidence(evidence)
+        return Result(generated_text=text, score=scores[row], confidence=confidence)
+
     return [
         [
-            Result(
-                generated_text=tokenizer.decode(rows[row], skip_special_tokens=True, source=source),
-                score=scores[row],
-            )
+            result(row, source)
             for row in range(index * per_source, (index + 1) * per_source)
             if scores[row] > -math.inf
         ]
         for index, source in enumerate(sources)
     ]
+
+
+def count_unknown(tokenizer: Any, source: str, output: str) -> int:
+    copied = tokenizer.words(output, target=True) if tokenizer.copy else ()
+    return sum(word not in copied for word in tokenizer.unknown_words(source))
+
+
+def confident(results: Sequence[Result], least: float) -> list[Result]:
+    """Nothing at all if the best result falls short, since no other may take its place."""
+    if not results or results[0]["confidence"] < least:
+        return []
+    return [result for result in results if result["confidence"] >= least]
 
 
 def best_text(results: Sequence[Result]) -> str:
@@ -102,7 +123,7 @@ def generate_batch(
 ) -> list[list[Result]]:
     batch = on_device(model, encode(tokenizer, sources))
     generated = model.generate(**batch, **generation, return_dict_in_generate=True)
-    return decode(tokenizer, generated, sources)
+    return decode(tokenizer, generated, sources, Calibration.of(model))
 
 
 @torch.no_grad()

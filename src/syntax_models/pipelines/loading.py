@@ -6,14 +6,12 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import HfApi, is_offline_mode, try_to_load_from_cache
-from huggingface_hub.errors import RepositoryNotFoundError
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub import refusal
+from syntax_models.models.common.hub.pretrained import hub_problem, is_cached
 
-HUB_TIMEOUT_SECONDS = 5
 _HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
@@ -30,29 +28,12 @@ def load_model(name_or_path: str | os.PathLike[str]) -> tuple[Any, Any]:
     # `runs/typo` has the form of a Hub id, but beside a folder `runs` it is a mistyped path.
     if not _HUB_ID.fullmatch(name) or folder.parent.is_dir():
         raise InputError(f"{name}: no such model folder")
-    problem = _hub_problem(name)
+    problem = hub_problem(name)
     if problem is None:
         warnings.warn(f"{name} is not a folder here; loading it from the Hub", stacklevel=2)
-    elif not _is_cached(name):
+    elif not is_cached(name):
         raise InputError(f"{name}: no such model folder, and {problem}")
     return _load(name, local_files_only=problem is not None)
-
-
-def _hub_problem(repo_id: str) -> str | None:
-    """Ask once and briefly: `from_pretrained` would retry an unreachable Hub for a long time."""
-    if is_offline_mode():
-        return "the Hub was not asked (HF_HUB_OFFLINE is set)"
-    try:
-        HfApi().model_info(repo_id, timeout=HUB_TIMEOUT_SECONDS)
-    except (RepositoryNotFoundError, ValueError):
-        return "the Hub has no such model (a private one needs `hf auth login`)"
-    except Exception as error:  # The HTTP client's errors share no base with the Hub's.
-        return f"the Hub could not be reached ({type(error).__name__})"
-    return None
-
-
-def _is_cached(repo_id: str) -> bool:
-    return isinstance(try_to_load_from_cache(repo_id, "config.json"), str)
 
 
 def _load(name: str, *, local_files_only: bool) -> tuple[Any, Any]:

@@ -14,8 +14,10 @@ from syntax_models.models.qcfg.target_grammar import Derivation
 from syntax_models.pipelines import batches
 from syntax_models.pipelines.base import BatchPipeline, UnknownWords, is_many
 from syntax_models.pipelines.batches import Result, encode, on_device
+from syntax_models.pipelines.confidence import Calibration
 from syntax_models.trees.alignment import Alignment
 from syntax_models.trees.spans import Node, SpanTree
+from syntax_models.validation import Probability, checked
 
 Text = str | Mapping[str, Any]
 Texts = Text | Iterable[Text]
@@ -35,12 +37,13 @@ class TransductionPipeline(BatchPipeline):
     def __call__(  # type: ignore[override]
         self, inputs: Texts, *, batch_size: int | None = None, **generation: Any
     ) -> Any:
-        """Up to `num_return_sequences` distinct `{"generated_text", "score"}`, best first.
+        """Up to `num_return_sequences` distinct `{"generated_text", "score", "confidence"}`.
 
-        One string gives a list of results, empty if the model finds none. A list, tuple or data set
-        column gives a list of such lists, and a generator gives a generator of them. Other keywords
-        go to the model's `generate`. A source with emphasised words or a tree of its own may be
-        `{"source": text, "emphasis": words, "tree": brackets}`, here and in `score` and `align`.
+        One string gives a list of results, best first, and empty if the model finds none that has
+        `min_confidence`. A list, tuple or data set column gives a list of such lists, and a
+        generator gives a generator of them. Other keywords go to the model's `generate`. Here and
+        in `score` and `align`, a source may be a dictionary: `source`, and any of `emphasis`,
+        `tree` and `features`.
         """
         size = self._size(batch_size)
         if isinstance(inputs, Iterator):
@@ -53,7 +56,7 @@ class TransductionPipeline(BatchPipeline):
     def score(self, source: Texts, target: Texts, *, batch_size: int | None = None) -> Any:
         """log p(target | source), or `-inf` if impossible: a float for strings, else a list.
 
-        One source may be scored against a list of targets. A grammar uses the source's best tree.
+        One source may be scored against a list of targets. The paper's grammar uses its best tree.
         """
         pairs = self._read_pairs(source, target)
         self._warn(pairs)
@@ -108,19 +111,23 @@ class TransductionPipeline(BatchPipeline):
         return {"generated": dict(output), "sources": input_tensors["sources"]}
 
     def postprocess(self, model_outputs: Any, **_: Any) -> list[list[Result]]:
-        return batches.decode(self.tokenizer, model_outputs["generated"], model_outputs["sources"])
+        return batches.decode(
+            self.tokenizer, **model_outputs, calibration=Calibration.of(self.model)
+        )
 
     def _generate(
         self, sources: list[str], batch_size: int, generation: dict[str, Any]
     ) -> list[list[Result]]:
         settings = {**self._forward_params, **generation}
         tokenizer: Any = self.tokenizer
-        return batches.map_by_length(
+        least = checked("min_confidence", settings.pop("min_confidence", 0.0), Probability)
+        found = batches.map_by_length(
             lambda batch: self.run_single(batch, {}, settings, {}),
             sources,
             tokenizer.units.source.count,
             batch_size,
         )
+        return [batches.confident(results, least) for results in found]
 
     def _stream(
         self, inputs: Iterator[Any], batch_size: int, generation: dict[str, Any]

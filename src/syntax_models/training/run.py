@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -132,11 +133,13 @@ def run_recipe(
     # Whatever can be refused is refused before the folder is touched.
     if (repo_id := resolved.hub_model_id) is not None:
         processes.on_main(check_destination, repo_id)
-    loop = TrainingLoop(
-        task, resolved, splits.examples["train"], splits.examples["validation"], folder, processes
-    )
+    train, validation = splits.examples["train"], splits.examples["validation"]
+    for doubt in task.doubts(train, resolved) if processes.is_main_process else ():
+        warnings.warn(doubt, stacklevel=2)
+    loop = TrainingLoop(task, resolved, train, validation, folder, processes)
 
     def finish() -> dict[str, Any]:
+        task.finish(loop.model, loop.tokenizer, train, validation)
         with folder.writing() as staging:
             loop.model.save_pretrained(staging)
             loop.tokenizer.save_pretrained(staging)

@@ -13,6 +13,9 @@ from torch import Tensor
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.runs.processes import Processes
 
+# Of the learning rate. More would wipe out what pretrained parameters know.
+PRETRAINED_SHARE = 0.02
+
 
 @dataclass(frozen=True)
 class StepResult:
@@ -57,10 +60,16 @@ class TrainingStep:
         parameters = list(model.parameters())
         self._groups.append([parameter for parameter in parameters if parameter not in grouped])
         shared: dict[str, Any] = {"lr": recipe.learning_rate, "weight_decay": recipe.weight_decay}
+        slow = set(model.slow_parameters())
+        groups = [
+            {"params": own, "lr": recipe.learning_rate * share, "share": share}
+            for is_slow, share in ((False, 1.0), (True, PRETRAINED_SHARE))
+            if (own := [each for each in parameters if (each in slow) == is_slow])
+        ]
         self.optimizer = (
-            torch.optim.Adam(parameters, betas=recipe.betas, fused=True, **shared)
+            torch.optim.Adam(groups, betas=recipe.betas, fused=True, **shared)
             if recipe.optimizer == "adam"
-            else torch.optim.SGD(parameters, fused=True, **shared)
+            else torch.optim.SGD(groups, fused=True, **shared)
         )
 
     def __call__(
@@ -79,8 +88,8 @@ class TrainingStep:
         loss, underivable = accelerator.reduce(totals, "sum").tolist()
         applied = math.isfinite(loss) and self._clip_gradients()
         if applied:
-            if learning_rate is not None:
-                self.optimizer.param_groups[0]["lr"] = learning_rate
+            for group in self.optimizer.param_groups if learning_rate is not None else ():
+                group["lr"] = learning_rate * group["share"]
             self.optimizer.step()
         self.optimizer.zero_grad()
         return StepResult(loss, int(underivable), applied)

@@ -1,4 +1,4 @@
-"""Ordinary English text to Treebank tokens, and back."""
+"""Recognising English, and turning it into Treebank tokens and back."""
 
 import re
 from collections.abc import Sequence
@@ -6,6 +6,15 @@ from collections.abc import Sequence
 from syntax_models.data.text import clean_text
 from syntax_models.trees.penn import escape_word
 
+ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# Those that are common in other languages too, such as `a`, `in` and `me`, are left out.
+_FUNCTION_WORDS = frozenset(
+    re.findall(
+        r"\w+",
+        """the of to and for with that this from at by it is are was were be have has does can will
+        would not you she we they my your his her what which how where when who there""",
+    )
+)
 _PLAIN_MARKS = str.maketrans(
     {"\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"', "\u2026": "...", "\u2014": "--"}
 )
@@ -35,6 +44,12 @@ _OPENING_QUOTE = re.compile(r"(?<![^\s(\"])'(?!(?:s|m|d|ll|re|ve|em|til|\d0s)\b)
 _NO_SPACE_BEFORE = re.compile(r"[.,;:!?%)\]}]+|''?|n't|'(?:s|m|d|ll|re|ve)", re.IGNORECASE)
 _NO_SPACE_AFTER = {"(", "[", "{", "``", "`", "$", "#"}
 _SPLIT_WORDS = {"can not", "gon na", "wan na", "got ta", "gim me", "lem me", "'t is", "'t was"}
+
+
+def looks_english(words: Sequence[str]) -> bool:
+    """Whether words in lower case have as many function words, of as many kinds, as English."""
+    found = [word for word in words if word in _FUNCTION_WORDS]
+    return len(found) > 0.1 * len(words) and len(set(found)) >= 5
 
 
 def tokenize(text: str) -> list[str]:

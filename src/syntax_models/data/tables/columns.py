@@ -21,15 +21,21 @@ def choose_source(table: Table, source_column: Column = None) -> str:
     return _choose(table, {"source": source_column})[0]
 
 
-def choose_pair(table: Table, source_column: Column, target_column: Column) -> tuple[str, str]:
-    source, target = _choose(table, {"source": source_column, "target": target_column})
+def choose_pair(
+    table: Table,
+    source_column: Column,
+    target_column: Column,
+    feature_columns: Sequence[Column] = (),
+) -> tuple[str, str]:
+    features = [find_column(table, "feature", name) for name in feature_columns if name]
+    source, target = _choose(table, {"source": source_column, "target": target_column}, features)
     if source == target:
         cause = f"column {source!r} would be both the source and the target."
         raise table.file.error(None, f"{cause} Set both --source-column and --target-column.")
     return source, target
 
 
-def _choose(table: Table, asked: dict[str, Column]) -> list[str]:
+def _choose(table: Table, asked: dict[str, Column], features: Sequence[str] = ()) -> list[str]:
     chosen = {
         role: find_column(table, role, name) for role, name in asked.items() if name is not None
     }
@@ -37,7 +43,8 @@ def _choose(table: Table, asked: dict[str, Column]) -> list[str]:
         if role not in chosen and (column := _by_role(table, role, list(chosen.values()))):
             chosen[role] = column
     if missing := [role for role in asked if role not in chosen]:
-        chosen.update(zip(missing, _by_place(table, missing, list(chosen.values())), strict=False))
+        left = _by_place(table, missing, [*chosen.values(), *features])
+        chosen.update(zip(missing, left, strict=False))
     return [chosen[role] for role in asked]
 
 

@@ -17,6 +17,8 @@ class Seq2SeqConfig(SyntaxConfig):
     layers: Count = 1
     copy: bool = False
     marked_words: bool = False
+    # Fitted on validation data when a run ends; see `Calibration`.
+    calibration: list | None = None
     dropout: Probability = 0.0
     label_smoothing: Probability = 0.0
 

@@ -11,7 +11,7 @@ from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.validation import check_range, field_types
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SHIM_NAME = "load_syntax_models"
 SHIM = '''"""Lets `trust_remote_code=True` find this model's classes in the installed package."""
 

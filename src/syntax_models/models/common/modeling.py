@@ -30,6 +30,12 @@ class GenerationOutput(ModelOutput):
     sequences_scores: Float[Tensor, " results"] | None = None
 
 
+@dataclass
+class RankedOutput(GenerationOutput):
+    beliefs: Float[Tensor, " results"] | None = None
+    """From 0 to 1, where a model has a better guide to being right than its scores."""
+
+
 class SyntaxModel(PreTrainedModel, GenerationMixin):
     generation_settings: ClassVar[type[Any]]
     """A dataclass: the settings that `generate` takes, with their defaults and their checks."""
@@ -98,6 +104,10 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
     def clipping_groups(self) -> list[list[nn.Parameter]]:
         """Parameters whose gradient norms are clipped together."""
         return [list(self.parameters())]
+
+    def slow_parameters(self) -> list[nn.Parameter]:
+        """Pretrained parameters, which take a small share of the learning rate."""
+        return []
 
     def observe_training_data(self, examples: Sequence[Mapping[str, Any]]) -> None:
         """See the tokenised training examples, once, before the first step."""

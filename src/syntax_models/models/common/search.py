@@ -11,7 +11,7 @@ import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
-from syntax_models.models.common.tokenization.vocabulary import BOS, EOS
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
 
 Hypothesis = tuple[tuple[int, ...], float]
 Advance = Callable[[Int[Tensor, " rows"], Int[Tensor, " rows"]], Float[Tensor, "rows ids"]]
@@ -28,11 +28,13 @@ def beam_search(
     max_length: int,
     rank_by: Literal["per_word", "total"],
     device: torch.device,
+    margin: float | None = None,
 ) -> list[list[Hypothesis]]:
     """Up to `count` distinct outputs of 1 to `max_length` words for each input, best first.
 
     Every prefix in the beam is tried as a whole output. An input leaves the batch once no prefix
-    can still beat its `count` best, so stopping early never changes the result.
+    can still beat its `count` best, so stopping early never changes the result. With a `margin`,
+    prefixes that are so many nats behind the best are dropped, and their rows are fed padding.
     """
 
     def rank(score: float, words: int) -> float:
@@ -59,6 +61,11 @@ def beam_search(
         totals[:, :, EOS] = -torch.inf
         ids = totals.shape[2]
         scores, chosen = totals.flatten(1).topk(min(num_beams, width * ids))
+        if margin is not None:
+            ended = scores.new_tensor([found[o][0][1] if found[o] else -torch.inf for o in active])
+            floor = scores[:, 0].maximum(ended) - margin
+            scores = scores.masked_fill(scores < floor[:, None], -torch.inf)
+            chosen = chosen.masked_fill(scores.isneginf(), PAD)
         # A score only falls as words are added, so this is the best that a prefix can come to.
         hopes = [rank(score, max_length) for score in scores[:, 0].tolist()]
         going = [place for place, owner in enumerate(active) if hopes[place] > to_beat[owner]]

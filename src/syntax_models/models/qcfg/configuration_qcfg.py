@@ -31,7 +31,7 @@ class QCFGConfig(SyntaxConfig):
     dropout: Probability = 0.0
 
     # Departures from the paper, all off by default.
-    parser: Literal["pcfg", "precedence"] = "pcfg"
+    parser: Literal["pcfg", "precedence", "spans"] = "pcfg"
     encoder: Literal["tree_lstm", "nearest_words"] = "tree_lstm"
     borrow_syntax: bool = False
     syntax_penalty: Probability = 0.0
@@ -40,9 +40,31 @@ class QCFGConfig(SyntaxConfig):
     word_shortcut: bool = False
     scaled_scores: bool = False
     tree_samples: Count = 1
+    # The tokenizer's `target_brackets()`. With them, every output is well bracketed.
+    brackets: list | None = None
+    # Fitted on validation data when a run ends; see `Calibration`.
+    calibration: list | None = None
+
+    # For `parser: spans`, which has none of the states, parsers and encoders above.
+    experts: Count = 1
+    context: Literal["sentence", "window", "mixed"] = "sentence"
+    reverse_expert: bool = False
+    recombination: Probability = 0.0
+    pretrained_encoder: str | None = None
+    tune_encoder: bool = False
+    # Filled in from the pretrained encoder, when a model is first built.
+    encoder_revision: str | None = None
+    encoder_config: dict | None = None
+    encoder_ends: list | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
+        if self.tune_encoder and not self.pretrained_encoder:
+            raise InputError("tune_encoder needs a pretrained_encoder")
+        if self.parser == "spans":
+            return
+        if self.pretrained_encoder or self.reverse_expert or self.experts > 1:
+            raise InputError("pretrained_encoder, reverse_expert and experts need parser spans")
         if self.rule_constraint == "compositional" and (self.copy or self.nonterminals < 2):
             raise InputError(
                 "rule_constraint compositional needs 2 or more nonterminals, and no copy"

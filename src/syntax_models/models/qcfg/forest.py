@@ -13,6 +13,7 @@ from syntax_models.charts.source import Tree
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
+from syntax_models.models.qcfg.tokenization_qcfg import TAG
 
 Words = tuple[int, ...]
 Column = Int[Tensor, "batch length"]
@@ -25,6 +26,10 @@ class Source:
     marks: Words
     tree: Tree | None  # None leaves the tree to the parser.
     loans: Words = ()  # With `borrow_syntax`: the words, with substitutes put in.
+    # For the span grammar, which takes the tags of features apart from the words.
+    shapes: Words = ()
+    tags: Words = ()
+    pieces: tuple[Words, ...] = ()
 
     @property
     def syntax(self) -> Words:
@@ -43,23 +48,32 @@ def read_sources(
     copy_ids: Column | None = None,
     marks: Column | None = None,
     split_depths: Column | None = None,
+    word_shapes: Column | None = None,
+    piece_ids: Int[Tensor, "batch length pieces"] | None = None,
 ) -> list[Source]:
     if config.copy and copy_ids is None:
         raise InputError("this model copies words, so it needs the tokenizer's copy_ids")
+    if config.pretrained_encoder and piece_ids is None and input_ids.numel():
+        raise InputError("this model has a pretrained encoder: pass the tokenizer's piece_ids")
     present = input_ids != PAD if attention_mask is None else attention_mask.bool()
     config.check_length("source", present)
-    columns = input_ids, copy_ids, marks if config.marked_words else None, split_depths
+    columns = input_ids, copy_ids, marks if config.marked_words else None, split_depths, word_shapes
     table = torch.stack([torch.zeros_like(input_ids) if c is None else c for c in columns], 1)
     sources: list[Source] = []
     for row, keep in zip(table.cpu().numpy(), present.cpu().numpy(), strict=True):
-        words, copies, marked, depths = map(tuple, row[:, keep].tolist())
+        tags = keep & (row[-1] == TAG) & (config.parser == "spans")
+        keep = keep & ~tags
+        words, copies, marked, depths, shapes = map(tuple, row[:, keep].tolist())
         given = len(words) < 2 or any(depths)
         if config.source_trees and not given:
             raise InputError(
                 f"row {len(sources) + 1} of the batch has no tree, and this model was trained on "
                 "given trees: pass the tokenizer's split_depths"
             )
-        sources.append(Source(words, copies, marked, tree_of(depths) if given else None))
+        ids = [] if piece_ids is None else piece_ids[len(sources)].cpu().numpy()[keep].tolist()
+        pieces = tuple(tuple(piece - 1 for piece in word if piece) for word in ids)
+        tree, own_tags = tree_of(depths) if given else None, tuple(row[0, tags].tolist())
+        sources.append(Source(words, copies, marked, tree, (), shapes, own_tags, pieces))
     return sources
 
 

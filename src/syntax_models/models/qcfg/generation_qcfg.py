@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
@@ -10,7 +10,7 @@ from annotated_types import Interval
 
 from syntax_models.models.qcfg.forest import Words
 from syntax_models.models.qcfg.target_grammar import Query, TargetGrammar
-from syntax_models.validation import GenerationSeed
+from syntax_models.validation import GenerationSeed, NotNegative
 
 # Bounds the memory of rescoring, whatever the number of samples.
 QUERIES_AT_ONCE = 2000
@@ -23,6 +23,10 @@ class QCFGGenerationSettings:
     max_length: Annotated[int, Interval(ge=1, le=1_000_000)] = 60
     rank_by: Literal["per_word", "total", "consensus"] = "per_word"
     seed: GenerationSeed = 0
+    # For the span grammar, where `num_samples` counts the source trees that the search draws.
+    num_beams: Annotated[int, Interval(ge=1, le=1000)] = 1
+    reverse_weight: NotNegative = 0.3
+    habit_weight: NotNegative = 1.0
 
 
 def decode(
@@ -31,9 +35,11 @@ def decode(
     seeds: list[int],
     settings: QCFGGenerationSettings,
     count: int,
+    is_allowed: Callable[[Words], bool],
 ) -> list[list[tuple[Words, float]]]:
     """For each root, up to `count` distinct targets with their log-probabilities, best first."""
     samples = grammar.sample(roots, seeds, settings.num_samples, settings.max_length)
+    samples = [list(filter(is_allowed, own)) for own in samples]
     if settings.rank_by == "consensus":
         gains = map(agreement, samples)
         chosen = [sorted(own, key=own.__getitem__, reverse=True)[:count] for own in gains]
@@ -63,23 +69,24 @@ def _scored(
     return [[(target, next(scores, -math.inf)) for target in targets] for targets in distinct]
 
 
-def agreement(samples: Sequence[Words]) -> dict[Words, float]:
+def agreement(samples: Sequence[Words] | Mapping[Words, float]) -> dict[Words, float]:
     """Each distinct sample's smoothed BLEU, from its mean matches with the samples.
 
     After DeNero, Chiang and Knight (2009). Where many outputs are about equally likely, the
     likeliest is often short or odd, while the parts that most samples share are right.
     """
-    repeats = Counter(samples)
+    repeats = Counter(samples)  # A mapping gives each its weight.
+    total = repeats.total()
     grams = {words: _numbered_grams(words) for words in repeats}
     samples_with: Counter[tuple[Words, int]] = Counter()
     for words, count in repeats.items():
         samples_with.update(dict.fromkeys(grams[words], count))
-    mean_length = sum(map(len, samples)) / max(1, len(samples))
+    mean_length = sum(len(words) * count for words, count in repeats.items()) / (total or 1)
 
     def bleu(words: Words) -> float:
         matches = [0.0] * ORDERS
         for gram in grams[words]:
-            matches[len(gram[0]) - 1] += samples_with[gram] / len(samples)
+            matches[len(gram[0]) - 1] += samples_with[gram] / total
         precision = math.prod(
             (hits + 1) / (max(0, len(words) - order) + 1) for order, hits in enumerate(matches)
         )

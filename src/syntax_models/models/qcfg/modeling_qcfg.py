@@ -1,7 +1,10 @@
 """The Neural QCFG of Kim (2021): a source parser, a tree encoder and a target grammar."""
 
+import json
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,7 +16,13 @@ from transformers import GenerationConfig
 from syntax_models.charts.backend import at_least_float32
 from syntax_models.charts.source import Tree
 from syntax_models.errors import InputError
-from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
+from syntax_models.models.common import hub
+from syntax_models.models.common.modeling import (
+    GenerationOutput,
+    LikelihoodOutput,
+    RankedOutput,
+    SyntaxModel,
+)
 from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.models.qcfg.compositional_rules import CompositionalRules
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
@@ -35,8 +44,14 @@ from syntax_models.models.qcfg.parsers import (
 )
 from syntax_models.models.qcfg.priors import BorrowedSyntax, LexiconPrior
 from syntax_models.models.qcfg.rules import Rules
+from syntax_models.models.qcfg.spans import SpanModel, ranked
+from syntax_models.models.qcfg.spans.shape import Reader
 from syntax_models.models.qcfg.target_grammar import Constituent, Derivation, TargetGrammar
 
+Pieces = Int[Tensor, "batch length pieces"]
+
+RULES_NAME = "rules.json"
+HYPOTHESES_AT_ONCE = 256
 PARSERS = {"pcfg": SourceParser, "precedence": PrecedenceParser}
 ENCODERS = {"tree_lstm": TreeEncoder, "nearest_words": NearestWords}
 
@@ -53,22 +68,61 @@ class QCFGForConditionalGeneration(SyntaxModel):
 
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__(config)
-        self.parser: nn.Module = PARSERS[config.parser](config)
-        self.encoder: nn.Module = ENCODERS[config.encoder](config)
-        compositional = config.rule_constraint == "compositional"
-        self.rules: nn.Module = CompositionalRules(config) if compositional else Rules(config)
-        self.lexicon = LexiconPrior(config) if config.lexicon_prior else None
+        self.rule_table: dict[str, Any] | None = None
+        """The rules and word translations that it used on its training data, if recorded."""
+        self.spans = SpanModel(config) if config.parser == "spans" else None
+        if self.spans is None:
+            self.parser: nn.Module = PARSERS[config.parser](config)
+            self.encoder: nn.Module = ENCODERS[config.encoder](config)
+            compositional = config.rule_constraint == "compositional"
+            self.rules: nn.Module = CompositionalRules(config) if compositional else Rules(config)
+        self.lexicon = LexiconPrior(config) if config.lexicon_prior and not self.spans else None
         # Checkpoints store it under this name.
-        self.loans = BorrowedSyntax(config) if config.borrow_syntax else None
+        self.loans = BorrowedSyntax(config) if config.borrow_syntax and not self.spans else None
         self.post_init()
+        if self.spans is not None:
+            self.generation_config.update(num_beams=8, rank_by="total")
+            if self.spans.encoder is not None:
+                self.spans.encoder.load_pretrained()
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        loaded = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        if pretrained_model_name_or_path is not None:
+            model = loaded[0] if isinstance(loaded, tuple) else loaded
+            where = str(pretrained_model_name_or_path), RULES_NAME, hub.download_options(kwargs)
+            model.rule_table = hub.read_json(*where)
+        return loaded
+
+    def save_pretrained(self, save_directory: Any, *args: Any, **kwargs: Any) -> None:
+        super().save_pretrained(save_directory, *args, **kwargs)
+        path = Path(save_directory, RULES_NAME)
+        if self.rule_table is None:
+            path.unlink(missing_ok=True)
+        else:
+            path.write_text(json.dumps(self.rule_table, ensure_ascii=False), encoding="utf-8")
 
     def clipping_groups(self) -> list[list[nn.Parameter]]:
-        return [list(part.parameters()) for part in (self.parser, self.encoder, self.rules)]
+        if spans := self.spans:
+            parts = [*spans.experts, *filter(None, (spans.reverse, spans.encoder))]
+        else:
+            parts = [self.parser, self.encoder, self.rules]
+        return [list(part.parameters()) for part in parts]
+
+    def slow_parameters(self) -> list[nn.Parameter]:
+        return list(self.spans.encoder.parameters()) if self.spans and self.spans.encoder else []
 
     def observe_training_data(self, examples: Sequence[Mapping[str, Any]]) -> None:
         for part in (self.lexicon, self.loans):
             if part is not None:
                 part.observe(examples)
+        if self.spans is not None:
+            sources, targets = [], []
+            for example in examples:
+                columns = {name: torch.tensor([ids]) for name, ids in example.items()}
+                targets += read_targets(self.config, columns.pop("labels"))
+                sources += self._read(**columns)
+            self.spans.observe(sources, targets)
 
     def forward(
         self,
@@ -78,16 +132,22 @@ class QCFGForConditionalGeneration(SyntaxModel):
         copy_ids: Column | None = None,
         marks: Column | None = None,
         split_depths: Column | None = None,
+        word_shapes: Column | None = None,
+        piece_ids: Pieces | None = None,
     ) -> LikelihoodOutput:
         """log p(target | source tree): the best tree's, or in training the sampled trees' mean.
 
+        The span grammar gives log p(target | source) instead, as the mean over its experts.
         A pair that cannot be derived scores -inf, and adds nothing to the loss.
         """
         if labels is None:
             raise InputError("a QCFG scores whole targets: pass labels, or call generate()")
-        sources = self._read(input_ids, attention_mask, copy_ids, marks, split_depths)
+        columns = copy_ids, marks, split_depths, word_shapes, piece_ids
+        sources = self._read(input_ids, attention_mask, *columns)
         targets = read_targets(self.config, labels)
-        if self.training:
+        if self.spans is not None:
+            scores, other_terms = self._summed_scores(self.spans, sources, targets)
+        elif self.training:
             scores, other_terms = self._sampled_scores(sources, targets)
             if isinstance(self.encoder, NearestWords):
                 penalty = self.config.syntax_penalty * self.encoder.size(sources)
@@ -106,6 +166,8 @@ class QCFGForConditionalGeneration(SyntaxModel):
         copy_ids: Column | None = None,
         marks: Column | None = None,
         split_depths: Column | None = None,
+        word_shapes: Column | None = None,
+        piece_ids: Pieces | None = None,
         *,
         generation_config: GenerationConfig | None = None,
         num_return_sequences: int = 1,
@@ -125,28 +187,60 @@ class QCFGForConditionalGeneration(SyntaxModel):
             num_samples=max(chosen.num_samples, num_return_sequences),
             max_length=min(chosen.max_length, self.config.max_target_length),
         )
-        sources = self._read(input_ids, attention_mask, copy_ids, marks, split_depths)
-        results: list[tuple[Words, float]] = [((), -torch.inf)] * (
-            len(sources) * num_return_sequences
-        )
-        if trees := self._best_trees(sources):
-            forest = self._forest(sources)
-            roots = [forest.add_root(row, tree) for row, tree in trees.items()]
-            seeds = [sources[row].seed(chosen.seed) for row in trees]
-            best = decode(self.grammar(forest), roots, seeds, chosen, num_return_sequences)
-            for row, found in zip(trees, best, strict=True):
-                for rank, result in enumerate(found):
-                    results[row * num_return_sequences + rank] = result
-        rows = [torch.tensor(words or (PAD,)) for words, _ in results]
+        columns = copy_ids, marks, split_depths, word_shapes, piece_ids
+        sources = self._read(input_ids, attention_mask, *columns)
+        nothing: tuple[Words, float, float] = (PAD,), -torch.inf, 0.0
+        results = [nothing] * (len(sources) * num_return_sequences)
+        for row, found in self._decode(sources, chosen, num_return_sequences).items():
+            first, found = row * num_return_sequences, found[:num_return_sequences]
+            results[first : first + len(found)] = found
+        rows = [torch.tensor(words) for words, _, _ in results]
         sequences = pad_sequence(rows, True, PAD).to(input_ids.device) if rows else input_ids
-        scores = torch.tensor([score for _, score in results], device=input_ids.device)
-        return GenerationOutput(sequences, scores) if return_dict_in_generate else sequences
+        numbers = torch.tensor([result[1:] for result in results], device=input_ids.device)
+        output = RankedOutput(sequences, *numbers.view(-1, 2).T)
+        return output if return_dict_in_generate else sequences
+
+    def _decode(
+        self, sources: list[Source], settings: QCFGGenerationSettings, count: int
+    ) -> dict[int, list[tuple[Words, float, float]]]:
+        """By row: targets with their scores and beliefs, best first."""
+        rows = [row for row, source in enumerate(sources) if source.words]
+        if self.spans is not None:
+            # The memory of a search grows with its sources times its beams.
+            size = max(1, HYPOTHESES_AT_ONCE // max(settings.num_beams, count))
+            parts = ([sources[r] for r in rows[i : i + size]] for i in range(0, len(rows), size))
+            found = (
+                each for part in parts for each in self.spans.candidates(part, settings, count)
+            )
+            return {row: ranked(each, settings) for row, each in zip(rows, found, strict=True)}
+        if settings.num_beams > 1:
+            raise InputError(
+                "this grammar samples, so num_beams can only be 1; it takes num_samples"
+            )
+        if not rows:
+            return {}
+        forest, reader = self._forest(sources), Reader(0, self.config.brackets or ())
+        roots = [forest.add_root(row, tree) for row, tree in self._best_trees(sources).items()]
+        seeds = [sources[row].seed(settings.seed) for row in rows]
+        best = decode(self.grammar(forest), roots, seeds, settings, count, reader.is_balanced)
+        return {
+            row: [(words, score, math.exp(score)) for words, score in own]
+            for row, own in zip(rows, best, strict=True)
+        }
 
     @torch.no_grad()
     def align(self, labels: Column, **columns: Column) -> list[Derivation | None]:
         """Each pair's best source tree and best derivation from it; None if there is none."""
         sources, targets = self._read(**columns), read_targets(self.config, labels)
         derivations: list[Derivation | None] = [None] * len(sources)
+        if self.spans is not None:
+            if rows := [row for row, source in enumerate(sources) if source.words and targets[row]]:
+                found = self.spans.derivations(
+                    [sources[r] for r in rows], [targets[r] for r in rows]
+                )
+                for row, derivation in zip(rows, found, strict=True):
+                    derivations[row] = derivation
+            return derivations
         for row, tree in self._best_trees(sources).items():
             # A node must stand for one span here, so equal words stay apart.
             forest = Forest(sources, in_context=True)
@@ -208,6 +302,17 @@ class QCFGForConditionalGeneration(SyntaxModel):
         queries = [(targets[row], list(own)) for row, *own in zip(rows, *roots, strict=True)]
         found = self.grammar(forest).score(queries).view(-1, count)
         return scores.index_copy(0, torch.tensor(rows, device=scores.device), found)
+
+    def _summed_scores(
+        self, spans: SpanModel, sources: list[Source], targets: list[Words]
+    ) -> tuple[Float[Tensor, " batch"], Float[Tensor, ""] | float]:
+        like = at_least_float32(next(spans.experts.parameters()))
+        scores = like.new_full((len(sources),), -torch.inf)
+        rows = [row for row, source in enumerate(sources) if source.words and targets[row]]
+        if not rows:
+            return scores, 0 * like.sum()  # So that the loss can still be differentiated.
+        found, rest = spans([sources[row] for row in rows], [targets[row] for row in rows])
+        return scores.index_copy(0, torch.tensor(rows, device=scores.device), found), rest
 
     def _sampled_scores(
         self, sources: list[Source], targets: list[Words]

@@ -27,8 +27,8 @@ qcfg: &qcfg
         print(result["generated_text"])
   example: [source, output]
   limits:
-    - &spaces It splits text at spaces, and knows only the words of its training data.
-    - Decoding samples derivations and rescores them, so it can miss the best output.
+    - &spaces It writes only the target words of its training data, and any that it can copy.
+    - Decoding searches among derivations and rescores them, so it can miss the best output.
     - Some pairs cannot be derived. They score `-inf`, and perplexity leaves them out.
     - Its trees are learnt to fit the pairs, and need not be a linguist's.
     - Time grows with the cube of a sentence's length.

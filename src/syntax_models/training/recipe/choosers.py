@@ -1,18 +1,29 @@
 """How the keys that a recipe sets to `auto` are picked, from training and validation data."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+from transformers import AutoModel, AutoTokenizer
+
+from syntax_models.data import units
+from syntax_models.data.english import ENGLISH_ENCODER, looks_english
 from syntax_models.data.pairs import Pair
 from syntax_models.data.units import SIDES, Side
+from syntax_models.errors import InputError
+from syntax_models.models.common.hub import pretrained
+from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
+from syntax_models.models.qcfg.spans.shape import SYMBOLS
 from syntax_models.training.recipe import Recipe
+from syntax_models.training.recipe.files import AUTO, recipe_settings
 from syntax_models.training.tasks import Choice, Chooser
 
 # These keys are chosen first, from the examples just as they were read: before any word is counted,
 # any length limit is checked, or any validation data is held out.
-EARLY_KEYS: tuple[str, ...] = ()
+EARLY_KEYS = ("tokenizer.source_units", "tokenizer.target_units")
 # The value of such a key, chosen or given, lays in the bundled recipe `{task.groups}-{value}`.
 GROUP_KEYS = ("data.kind",)
 
@@ -32,6 +43,25 @@ CLOSED_NEW_WORDS = 0.05
 TINY_VOCABULARY = 30
 # Between these shares of the text, such words are enough to learn from and few enough to give up.
 LEAST_UNKNOWN, MOST_UNKNOWN = 0.005, 0.2
+# Real text has a tail of rare words however narrow its subject: this share is seen only once.
+CLOSED_TAIL = 0.1
+MOSTLY_NEW = 0.7
+# Setting one of these asks for the paper's grammar, since the span grammar has no use for them.
+TREE_GRAMMAR_KEYS = (
+    *("parser", "parser_hidden_size", "parser_nonterminals", "parser_preterminals", "encoder"),
+    *("residual_blocks", "nonterminals", "preterminals", "rule_constraint", "tree_samples"),
+    *("bilstm", "path_scores", "word_shortcut", "scaled_scores"),
+    *("borrow_syntax", "syntax_penalty", "lexicon_prior"),
+)
+
+# The span grammar's training, which is sized to take about so long on one core.
+TRAINING_SECONDS = 400
+LEAST_EPOCHS, EPOCHS, MOST_EPOCHS = 3, 18, 24
+LEAST_STEPS = 600
+MOST_EXPERTS = 4
+MOST_RARE_TARGETS = 1000
+# The reverse expert tells only the commonest source words apart.
+PREDICTABLE_SOURCES = 0.9
 
 
 def choose_keep(train: Sequence[Any], validation: Sequence[Any], _: Recipe) -> Choice:
@@ -40,24 +70,102 @@ def choose_keep(train: Sequence[Any], validation: Sequence[Any], _: Recipe) -> C
     return Choice("best", f"{len(validation):,} validation examples can compare checkpoints")
 
 
-def choose_patience(train: Sequence[Any], validation: Sequence[Any], _: Recipe) -> Choice:
+def choose_patience(train: Sequence[Any], validation: Sequence[Any], recipe: Recipe) -> Choice:
+    if recipe.schedule != "constant":
+        return Choice(None, "most of the gain comes as the learning rate falls, at the end")
     if len(validation) < ENOUGH_TO_COMPARE:
         return Choice(None, "there are too few validation examples to stop early")
     return Choice(PATIENCE, f"{len(validation):,} validation examples can tell when to stop")
 
 
+def choose_units(side: Side, train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if recipe.tokenizer.has_trees:
+        return Choice("whitespace", "the sources' trees give their words")
+    return Choice(*units.choose_kind([getattr(pair, side) for pair in train], side))
+
+
 def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
+    model = recipe.model
+    if model.get("parser") == "spans" or model.get("pretrained_encoder"):
+        return Choice("open", "the span grammar was asked for")
     sides = [_counts([*train, *validation], side, recipe) for side in SIDES]
     size, new = max(map(len, sides)), max(map(_share_seen_once, sides))
     facts = f"up to {size:,} distinct words a side, and {new:.1%} of the text in words seen once"
     overlap = _copying_pays([*train, *validation], recipe)
-    if recipe.model.get("copy") is True:
-        return Choice("rewriting", "model.copy is set")
     tiny, settled = size <= TINY_VOCABULARY, size <= CLOSED_VOCABULARY and new <= CLOSED_NEW_WORDS
-    closed = (tiny and settled) if overlap.value else (tiny or settled)
-    if closed and not recipe.tokenizer.has_emphasis:
+    has_tail = sum(count == 1 for count in sides[0].values()) > CLOSED_TAIL * len(sides[0])
+    closed = (tiny and settled) if overlap.value else (tiny or (settled and not has_tail))
+    plain = not (recipe.tokenizer.has_emphasis or recipe.tokenizer.feature_columns)
+    spelt = any(each.kind == "characters" for each in recipe.tokenizer.units)
+    if closed and plain and not spelt and model.get("copy") is not True:
         return Choice("closed", f"a small closed language, with {facts}")
-    return Choice("rewriting" if overlap.value else "translation", f"{facts}; {overlap.reason}")
+    if name := _papers_key(model):
+        kind = "rewriting" if overlap.value or model.get("copy") else "translation"
+        return Choice(kind, f"model.{name} asks for the paper's grammar; {overlap.reason}")
+    return Choice("open", f"open text, with {facts}")
+
+
+def choose_encoder(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if recipe.model.get("parser") != "spans":
+        return Choice(None, "only the span grammar takes one")
+    words = [word.lower() for pair in train for word in _words(pair, "source", recipe)]
+    if recipe.tokenizer.source_units == "characters" or not looks_english(words):
+        return Choice(
+            None, "the sources are not English text; for other languages, name an encoder"
+        )
+    try:
+        where = pretrained.pin(ENGLISH_ENCODER)
+        for part in AutoTokenizer, AutoModel:
+            pretrained.load(part, *where)
+    except (InputError, OSError) as error:
+        return Choice(
+            None,
+            f"the sources are English, but their encoder cannot be had ({error}), "
+            "so expect less of words that training lacks",
+        )
+    return Choice(ENGLISH_ENCODER, "the sources are English")
+
+
+def choose_context(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if recipe.tokenizer.source_units == "characters":
+        return Choice("sentence", "a letter means little without the rest of its word")
+    return Choice("mixed", "some experts read the whole sentence, and some a word's neighbours")
+
+
+def choose_reverse(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if recipe.model.get("parser") != "spans":
+        return Choice(False, "only the span grammar has one")
+    counts = _counts(train, "source", recipe)
+    share = sum(count for _, count in counts.most_common(SYMBOLS)) / counts.total()
+    reason = f"the commonest {SYMBOLS} source words are {share:.0%} of the text"
+    return Choice(
+        share >= PREDICTABLE_SOURCES and _affordable_epochs(train, recipe) >= 2 * EPOCHS, reason
+    )
+
+
+def choose_experts(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if recipe.model.get("parser") != "spans":
+        return Choice(1, "only the span grammar has several")
+    affordable = int(_affordable_epochs(train, recipe) / EPOCHS) - recipe.model["reverse_expert"]
+    return Choice(min(max(affordable, 1), MOST_EXPERTS), "as many as train in a few minutes")
+
+
+def choose_batch_size(train: Sequence[Any], _: Sequence[Any], recipe: Recipe) -> Choice:
+    return Choice(16 if len(train) < 2000 else 32, f"for {len(train):,} examples")
+
+
+def choose_max_examples(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    experts = recipe.model.get("experts", 1) + recipe.model.get("reverse_expert", False)
+    epochs = min(max(_affordable_epochs(train, recipe) / experts, LEAST_EPOCHS), MOST_EPOCHS)
+    count = max(round(epochs * len(train)), min(LEAST_STEPS * recipe.batch_size, 200 * len(train)))
+    return Choice(count, f"{count / len(train):.0f} passes over the data")
+
+
+def choose_validate_every(train: Sequence[Any], _: Sequence[Any], recipe: Recipe) -> Choice:
+    if recipe.keep == "best" or recipe.patience or not recipe.max_examples:
+        return Choice(None, "after each epoch")
+    steps = math.ceil(recipe.max_examples / recipe.batch_size)
+    return Choice(math.ceil(steps / 3.5), "validation only shows progress, and chooses nothing")
 
 
 def choose_copy(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -96,6 +204,9 @@ def choose_min_count(train: Sequence[Pair], validation: Sequence[Pair], recipe: 
         return Choice(1, f"{facts}, too little to learn the unknown word from")
     if rare > MOST_UNKNOWN and not recipe.model.get("copy"):
         return Choice(1, f"{facts}, too much to give up without copying")
+    if recipe.model.get("parser") == "spans":
+        many = len(sides[1]) > MOST_RARE_TARGETS and not _copying_pays(train, recipe).value
+        return Choice(1 + many, f"{facts}; training hides rare words now and then")
     if len(validation) < ENOUGH_TO_COMPARE:
         return Choice(1, "there are too few examples to give up any word")
     if recipe.tokenizer.joint and recipe.model.get("copy"):
@@ -120,6 +231,49 @@ def choose_max_length(train: Sequence[Pair], validation: Sequence[Pair], recipe:
     if limit is not None and limit < 2 * longest:
         return Choice(limit, "the most that model.max_target_length allows")
     return Choice(2 * longest, f"twice the longest target, which has {longest} words")
+
+
+def unlearnable(train: Sequence[Pair], recipe: Recipe) -> Iterator[str]:
+    """A complaint for each side where most words of a new pair would be unknown."""
+    if len({(pair.source, pair.target) for pair in train}) < ENOUGH_TO_COMPARE:
+        return
+    for side in SIDES:
+        share = _share_seen_once(_counts(train, side, recipe))
+        if side == "source":
+            has_remedy = recipe.model.get("pretrained_encoder")
+        else:
+            has_remedy = recipe.model.get("copy") and _copying_pays(train, recipe).value
+        if share > MOSTLY_NEW and not has_remedy:
+            kind, _ = units.choose_kind([getattr(pair, side) for pair in train], side)
+            same = kind == recipe.tokenizer.units.of(side).kind
+            yield (
+                f"{share:.0%} of the words in the {side}s occur only once, so a new pair's would "
+                "be unknown, and the model is unlikely to learn anything. "
+                + ("Add pairs, or try" if same else "Try")
+                + f" --set tokenizer.{side}_units={'characters' if same else kind}"
+            )
+
+
+def _papers_key(model: dict[str, Any]) -> str | None:
+    """A key that only the paper's grammar has a use for, and that is not as qcfg/pairs left it."""
+    for name in (name for name in TREE_GRAMMAR_KEYS if name in model):
+        usual = getattr(recipe_settings("qcfg/pairs").get(f"model.{name}"), "value", AUTO)
+        if model[name] != (getattr(QCFGConfig, name) if usual == AUTO else usual):
+            return name
+    return None
+
+
+def _affordable_epochs(train: Sequence[Pair], recipe: Recipe) -> float:
+    """For one expert. The cost of a pair is fitted to measured runs, so no clock sets a result."""
+    size = recipe.model["hidden_size"]
+    written = Counter(
+        word
+        for pair in train
+        for word in set(_words(pair, "target", recipe)) - set(_words(pair, "source", recipe))
+    )
+    n, m = (np.array([len(_words(p, side, recipe)) + 2.0 for p in train]) for side in SIDES)
+    seconds = 1e-4 * n + 2e-8 * (n * m * size + 6 * (n + m) * len(written)) + 5e-12 * (n * m) ** 3
+    return TRAINING_SECONDS / float(seconds.sum())
 
 
 def _copying_pays(pairs: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -152,7 +306,10 @@ def _share_seen_once(counts: Counter[str]) -> float:
 
 
 PAIR_CHOOSERS: dict[str, Chooser] = {
+    "tokenizer.source_units": partial(choose_units, "source"),
+    "tokenizer.target_units": partial(choose_units, "target"),
     "data.kind": choose_kind,
+    "model.pretrained_encoder": choose_encoder,
     "model.copy": choose_copy,
     "model.word_shortcut": choose_word_learning,
     "model.scaled_scores": choose_word_learning,
@@ -160,7 +317,13 @@ PAIR_CHOOSERS: dict[str, Chooser] = {
     "tokenizer.min_count": choose_min_count,
     "model.max_source_length": partial(choose_limit, "source"),
     "model.max_target_length": partial(choose_limit, "target"),
+    "model.context": choose_context,
+    "model.reverse_expert": choose_reverse,
+    "model.experts": choose_experts,
+    "batch_size": choose_batch_size,
+    "max_examples": choose_max_examples,
     "keep": choose_keep,
     "patience": choose_patience,
+    "validate_every": choose_validate_every,
     "generation.max_length": choose_max_length,
 }

@@ -106,6 +106,15 @@ class Task(ABC, Generic[Example]):
         """The examples as read, made ready for their words to be counted."""
         return examples
 
+    def doubts(self, examples: Sequence[Example], recipe: Recipe) -> list[str]:
+        """Reasons to expect that these training examples cannot be learnt as they are read."""
+        return []
+
+    def finish(
+        self, model: Any, tokenizer: Any, train: Sequence[Example], validation: Sequence[Example]
+    ) -> None:
+        """Add to a trained model whatever else is saved with it."""
+
     @abstractmethod
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Example]:
         """A split of the data set `data.name`; empty if it has no such split."""

@@ -7,21 +7,26 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from syntax_models.data.named import DATASETS, SPLITS, load_split
-from syntax_models.data.pairs import Pair, read_pairs
+from syntax_models.data.pairs import Cells, Pair, read_pairs
 from syntax_models.data.sources import SourceFormat, source_key
+from syntax_models.data.tables import Row
 from syntax_models.data.text import clean_text
-from syntax_models.data.units import SIDES, PairUnits
+from syntax_models.data.units import SIDES, Kind, PairUnits, Units
 from syntax_models.errors import InputError
-from syntax_models.evaluation.pairs import evaluate_pairs
+from syntax_models.evaluation.pairs import calibrate, evaluate_pairs
+from syntax_models.evaluation.rules import record_rules
 from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.training.recipe import DataSettings, Recipe
+from syntax_models.training.recipe.choosers import unlearnable
 from syntax_models.training.tasks import Encoded, Evaluation, Metrics, Task
 from syntax_models.validation import Count
 
 IGNORED_LABEL = -100
 SHOWN_OUTPUTS = 3
+MOST_CALIBRATED = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +38,8 @@ class PairDataSettings(DataSettings):
     test_target_file: str | None = None
     max_source_length: Count | None = None
     max_target_length: Count | None = None
-    kind: Literal["closed", "rewriting", "translation"] | None = None
+    hold_out_new_words: bool = False
+    kind: Literal["closed", "open", "rewriting", "translation"] | None = None
 
     def __post_init__(self) -> None:
         for split in SPLITS:
@@ -46,11 +52,13 @@ class PairTokenizerSettings(SourceFormat):
     joint: bool = False
     min_count: Count = 1
     lowercase: bool = False
+    source_units: Kind = "whitespace"
+    target_units: Kind = "whitespace"
 
     @property
     def units(self) -> PairUnits:
-        """How the tokenizer will cut each side."""
-        return PairUnits()
+        """How the tokenizer will cut each side, but for what it has yet to learn."""
+        return PairUnits(Units(self.source_units), Units(self.target_units))
 
 
 class PairTask(Task[Pair]):
@@ -58,7 +66,16 @@ class PairTask(Task[Pair]):
     tokenizer_settings = PairTokenizerSettings
     datasets = DATASETS
     validation_metrics = ("perplexity", "exact_match", "bleu")
-    derived_fields = ("source_vocab_size", "target_vocab_size", "source_trees")
+    derived_fields = (
+        "source_vocab_size",
+        "target_vocab_size",
+        "source_trees",
+        "brackets",
+        "calibration",
+        "encoder_revision",
+        "encoder_config",
+        "encoder_ends",
+    )
 
     def with_defaults(self, recipe: Recipe) -> Recipe:
         model = {"marked_words": True} if recipe.tokenizer.has_emphasis else {}
@@ -81,6 +98,7 @@ class PairTask(Task[Pair]):
             target_column=recipe.data.target_column,
             target_file=getattr(recipe.data, f"{split}_target_file"),
             encoding=recipe.data.encoding,
+            feature_columns=recipe.tokenizer.feature_columns,
         )
 
     def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Pair]:
@@ -92,11 +110,8 @@ class PairTask(Task[Pair]):
                 if not (isinstance(row[column], str) and clean_text(row[column])):
                     raise InputError(f"{origin}: {column} must be text, not {row[column]!r}")
             source, target = (clean_text(row[column]) for column in columns)
-            others = {
-                column: str(value)
-                for column, value in row.items()
-                if column not in columns and isinstance(value, str | int | float)
-            }
+            plain = {k: v if isinstance(v, str | int | float) else None for k, v in row.items()}
+            others = Cells(Row(origin, plain), *columns, *(k for k in row if plain[k] is None))
             pairs.append(Pair(source, target, origin, others))
         return pairs
 
@@ -135,27 +150,47 @@ class PairTask(Task[Pair]):
 
     def words_under(self, recipe: Recipe, example: Pair) -> set[Hashable]:
         units = recipe.tokenizer.units
-        return {(s, word) for s in SIDES for word in units.of(s).split(getattr(example, s))}
+        words = {(s, word) for s in SIDES for word in units.of(s).split(getattr(example, s))}
+        if not getattr(recipe.data, "hold_out_new_words", False):
+            return set(words)
+        # Confidences are fitted on what is held out, so it must have new words as new text will.
+        source = {word for side, word in words if side == "source"}
+        return {word for side, word in words if side == "target" and word not in source}
 
     def content(self, example: Pair) -> Any:
         _, *extras = source_key(example.source)
         return [example.source, example.target, example.columns, *(extras if any(extras) else ())]
 
     def build_tokenizer(self, examples: Sequence[Pair], recipe: Recipe) -> Any:
-        return self.tokenizer_class.from_texts(
-            [pair.source for pair in examples],
-            [pair.target for pair in examples],
-            copy=bool(recipe.model.get("copy")),
-            **asdict(recipe.tokenizer),
-        )
+        options = {"copy": bool(recipe.model.get("copy")), **asdict(recipe.tokenizer)}
+        if recipe.model.get("parser") == "spans":
+            options |= {"word_shapes": True, "leave_out_copies": options["copy"]}
+            options["pretrained_encoder"] = recipe.model["pretrained_encoder"]
+        sources, targets = [pair.source for pair in examples], [pair.target for pair in examples]
+        return self.tokenizer_class.from_texts(sources, targets, **options)
 
     def build_config(self, tokenizer: Any, recipe: Recipe) -> Any:
+        settings = recipe.model_settings | ({"source_trees": True} if tokenizer.needs_trees else {})
+        if "parser" in settings:
+            settings["brackets"] = tokenizer.target_brackets()
+            settings["pretrained_encoder"] = tokenizer.pretrained_encoder
+            settings["encoder_revision"] = tokenizer.encoder_revision
         return self.config_class(
             source_vocab_size=tokenizer.vocab_size,
             target_vocab_size=tokenizer.target_vocab_size,
-            **({"source_trees": True} if tokenizer.needs_trees else {}),
-            **recipe.model_settings,
+            **settings,
         )
+
+    def doubts(self, examples: Sequence[Pair], recipe: Recipe) -> list[str]:
+        return list(unlearnable(examples, recipe))
+
+    def finish(
+        self, model: Any, tokenizer: Any, train: Sequence[Pair], validation: Sequence[Pair]
+    ) -> None:
+        if validation:
+            calibrate(model, tokenizer, validation[:MOST_CALIBRATED])
+        if hasattr(model, "rule_table"):
+            record_rules(model, tokenizer, train)
 
     def encode(self, tokenizer: Any, examples: Sequence[Pair]) -> list[Encoded]:
         columns = tokenizer(
@@ -167,13 +202,14 @@ class PairTask(Task[Pair]):
         return len(encoded["labels"])
 
     def collate(self, batch: Sequence[Encoded]) -> dict[str, Tensor]:
-        tensors = {}
-        for name in batch[0]:
-            rows = [encoded[name] for encoded in batch]
-            width = max(map(len, rows))
-            padding = [IGNORED_LABEL if name == "labels" else PAD]
-            tensors[name] = torch.tensor([row + padding * (width - len(row)) for row in rows])
-        return tensors
+        return {
+            name: pad_sequence(
+                [torch.tensor(encoded[name]) for encoded in batch],
+                batch_first=True,
+                padding_value=IGNORED_LABEL if name == "labels" else PAD,
+            )
+            for name in batch[0]
+        }
 
     def validate(
         self, model: Any, tokenizer: Any, examples: Sequence[Pair], recipe: Recipe

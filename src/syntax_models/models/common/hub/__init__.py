@@ -36,11 +36,16 @@ def check_files(checkpoint: str, options: Mapping[str, Any], variant: str | None
     if not any(find_file(checkpoint, name, options) for name in names):
         raise refusal(checkpoint, f"it has no {names[0]}, and pickled weights are never read")
     # transformers takes a damaged generation config for a missing one.
-    if path := find_file(checkpoint, GENERATION_CONFIG_NAME, options):
-        try:
-            json.loads(path.read_bytes())
-        except ValueError:
-            raise refusal(checkpoint, f"its {GENERATION_CONFIG_NAME} is damaged") from None
+    read_json(checkpoint, GENERATION_CONFIG_NAME, options)
+
+
+def read_json(checkpoint: str, name: str, options: Mapping[str, Any]) -> Any:
+    """None if the checkpoint has no such file."""
+    path = find_file(checkpoint, name, options)
+    try:
+        return path and json.loads(path.read_bytes())
+    except ValueError:
+        raise refusal(checkpoint, f"its {name} is damaged") from None
 
 
 def check_report(checkpoint: str, report: Mapping[str, Any]) -> None:

@@ -1,6 +1,7 @@
 """The word tokenizer that every model family builds on."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -26,13 +27,14 @@ from syntax_models.models.common.tokenization.vocabulary import (
     word_to_token,
 )
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Columns with one entry for each source word, which are padded like `input_ids`.
-WORD_COLUMNS = ("copy_ids", "marks", "split_depths")
+WORD_COLUMNS = ("copy_ids", "marks", "split_depths", "word_shapes", "piece_ids")
+PIECES = 6  # The width of each entry of `piece_ids`.
 
 
 class WordTokenizer(PreTrainedTokenizer):
-    """Splits on whitespace, with one vocabulary for sources and one for targets.
+    """Whole words, with one vocabulary for sources and one for targets.
 
     Encoding adds no special tokens, and a word spelt like one (`<pad>`) is an ordinary word.
     `decode` reads target ids; `encode`, `get_vocab` and the `convert_*` methods use source ids.
@@ -114,15 +116,19 @@ class WordTokenizer(PreTrainedTokenizer):
         """The source (or target) that `split` would give these words for."""
         return self.units[target].join(words)
 
+    def normalize(self, text: str) -> str:
+        """The text with composed accents and single spaces, and in lower case if the model is."""
+        return " ".join(normalized(text, self._source.normalizer).split())
+
     def words(self, text: str, target: bool = False) -> list[str]:
         """The words of a text as the model sees them, one for each id, unknown ones included."""
-        return self.split(normalized(text, self._source.normalizer), target)
+        words = self.split(normalized(text, self._source.normalizer), target)
+        return [*words, *getattr(text, "tags", ())]
 
     def unknown_words(self, text: str, target: bool = False) -> list[str]:
         """The distinct words of a text that the source (or target) vocabulary lacks, in order."""
-        vocabulary = self._target if target else self._source
-        words = dict.fromkeys(self.words(text, target))
-        return [word for word in words if _id(vocabulary, word) == UNK]
+        id_of = partial(_id, self._target) if target else self._source_id
+        return [word for word in dict.fromkeys(self.words(text, target)) if id_of(word) == UNK]
 
     def __call__(
         self,
@@ -158,7 +164,7 @@ class WordTokenizer(PreTrainedTokenizer):
         sources, extras = ([], {}) if text is None else self._read_sources(text)
         copies = [self._copy_table(words) if self.copy else {} for words in sources]
         if text is not None:
-            columns = {"input_ids": [[_id(self._source, w) for w in words] for words in sources]}
+            columns = {"input_ids": [list(map(self._source_id, words)) for words in sources]}
             if self.copy:
                 columns["copy_ids"] = self._target_ids(sources, copies)
             encoded = finish(columns | extras, max_length)
@@ -218,6 +224,11 @@ class WordTokenizer(PreTrainedTokenizer):
         one = isinstance(texts, str) or not isinstance(texts, Iterable)
         return [self.words(text, target) for text in ([texts] if one else texts)]
 
+    def _source_id(self, word: str) -> int:
+        """In running text, a capital does not make another word."""
+        folded = _id(self._source, word.lower()) if self.units.source.kind == "text" else UNK
+        return folded if folded != UNK else _id(self._source, word)
+
     def _copy_table(self, source: list[str]) -> dict[str, int]:
         """The id that each word would have if copied. Going backwards lets the first place win."""
         size = self.target_vocab_size
@@ -234,7 +245,7 @@ class WordTokenizer(PreTrainedTokenizer):
 
     def _convert_token_to_id(self, token: str) -> int:
         index = self._source.token_to_id(token)
-        return UNK if index is None else index
+        return self._source_id(token) if index is None else index
 
     def _convert_id_to_token(self, index: int) -> str:
         return self._source.id_to_token(index) or SPECIAL_TOKENS[UNK]
@@ -243,7 +254,8 @@ class WordTokenizer(PreTrainedTokenizer):
         padded = super()._pad(encoded_inputs, *args, **kwargs)
         for name in padded.keys() & WORD_COLUMNS:
             ids = padded[name]
-            filler = [PAD] * (len(padded["input_ids"]) - len(ids))
+            nothing = [PAD] * PIECES if name == "piece_ids" else PAD
+            filler = [nothing] * (len(padded["input_ids"]) - len(ids))
             side = kwargs.get("padding_side") or self.padding_side
             padded[name] = ids + filler if side == "right" else filler + ids
         return padded
@@ -263,7 +275,9 @@ class WordTokenizer(PreTrainedTokenizer):
             for index in ([token_ids] if isinstance(token_ids, int) else token_ids)
             if index >= 0 and index not in hidden
         ]
-        return self.convert_tokens_to_string(tokens)
+        units, text = self.units, self.normalize(source or "")
+        gaps = units.source.gaps(text) if units.source.kind == units.target.kind == "text" else {}
+        return units.target.join(map(token_to_word, tokens), gaps)
 
 
 def _id(vocabulary: Tokenizer, word: str, unknown: int = UNK) -> int:

@@ -40,11 +40,21 @@ def normalized(text: str, normalizer: normalizers.Normalizer) -> str:
     return normalizer.normalize_str(text)
 
 
-def build_vocabulary(texts: Iterable[str], min_count: int, lowercase: bool) -> Tokenizer:
-    """Number the words by falling count, then by spelling, so the order of texts has no effect."""
+def build_normalizer(lowercase: bool) -> normalizers.Normalizer:
     steps = [normalizers.NFC(), normalizers.Lowercase()] if lowercase else [normalizers.NFC()]
-    normalizer = normalizers.Sequence(steps)
+    return normalizers.Sequence(steps)
+
+
+def build_vocabulary(texts: Iterable[str], min_count: int, lowercase: bool) -> Tokenizer:
+    normalizer = build_normalizer(lowercase)
     counts = Counter(word for text in texts for word in Units().split(normalized(text, normalizer)))
+    return number_words(counts, min_count, normalizer)
+
+
+def number_words(
+    counts: Counter[str], min_count: int, normalizer: normalizers.Normalizer
+) -> Tokenizer:
+    """By falling count, then by spelling, so that the order of the texts has no effect."""
     words = sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))
     ids = {token: index for index, token in SPECIAL_TOKENS.items()}
     ids.update((word_to_token(word), index) for index, word in enumerate(words, FIRST_WORD))

@@ -1,0 +1,203 @@
+"""The span grammar: its search against enumeration, its target shapes, and its encoder."""
+
+import itertools
+import json
+import math
+import shutil
+
+import pytest
+import torch
+from safetensors import safe_open
+from transformers import AutoModel, DataCollatorForSeq2Seq, pipeline
+
+from syntax_models import InputError, QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer, train
+from syntax_models.models.qcfg import spans
+from syntax_models.models.qcfg.spans.shape import Habits, Reader
+from syntax_models.trees.brackets import is_balanced
+from tests.tiny import SPANS, tiny_encoder, tiny_recipe
+
+PAIRS = [("a b", "X b"), ("b", "Y"), ("a c a", "Y X"), ("c", "c X")]
+
+
+def build(pairs=PAIRS, noise=0.5, tokenizer=None, **settings):
+    sources, targets = map(list, zip(*pairs, strict=True))
+    options = {"copy": True, "word_shapes": True, "leave_out_copies": True, **(tokenizer or {})}
+    tokenizer = QCFGTokenizer.from_texts(sources, targets, **options)
+    config = QCFGConfig(
+        source_vocab_size=tokenizer.vocab_size,
+        target_vocab_size=tokenizer.target_vocab_size,
+        brackets=tokenizer.target_brackets(),
+        pretrained_encoder=tokenizer.pretrained_encoder,
+        **{"hidden_size": 8, **SPANS, **settings},
+    )
+    model = QCFGForConditionalGeneration(config)
+    with torch.no_grad():
+        for parameter in model.spans.experts.parameters():
+            parameter += noise * torch.randn_like(parameter)
+    return model.eval(), tokenizer
+
+
+def encode(tokenizer, sources, targets=None):
+    return tokenizer(list(sources), text_target=targets, padding=True, return_tensors="pt")
+
+
+def every_target(words, longest):
+    lengths = range(1, longest + 1)
+    return [" ".join(each) for n in lengths for each in itertools.product(words, repeat=n)]
+
+
+def test_the_search_finds_what_enumeration_finds():
+    model, tokenizer = build(experts=1, reverse_expert=False)
+    targets = every_target(["X", "Y", "a", "zorp"], 3)
+    scores = model(**encode(tokenizer, ["a zorp"] * len(targets), targets)).log_likelihood
+    assert scores.exp().sum() < 1
+    best = scores.topk(5)
+    found = pipeline("transduction", model=model, tokenizer=tokenizer)(
+        "a zorp", num_return_sequences=5, num_beams=64, max_length=3, num_samples=20_000
+    )
+    assert [each["generated_text"] for each in found] == [targets[i] for i in best.indices]
+    assert [each["score"] for each in found] == pytest.approx(best.values.tolist(), abs=1e-4)
+
+
+def test_the_decoders_steps_multiply_to_the_charts_sum(monkeypatch):
+    model, tokenizer = build(experts=1, reverse_expert=False)
+    seen = []
+    search = spans.beam_search
+    monkeypatch.setattr(
+        spans, "beam_search", lambda *a, **k: seen.append(search(*a, **k)) or seen[0]
+    )
+    batch = encode(tokenizer, ["a b a", "c"])
+    model.generate(**batch, num_samples=50_000, max_length=5, num_return_sequences=6)
+    for source, results in zip(["a b a", "c"], seen[0], strict=True):
+        texts = [tokenizer.decode(list(words), source=source) for words, _ in results]
+        exact = model(**encode(tokenizer, [source] * len(texts), texts)).log_likelihood
+        assert [score for _, score in results] == pytest.approx(exact.tolist(), abs=0.05)
+
+
+def test_a_pair_scores_and_learns_the_same_in_any_batch():
+    model, tokenizer = build()
+    model.train().spans.counts.zero_()  # No dropout, and no word is hidden.
+
+    def gradient(*pairs):
+        output = model(**encode(tokenizer, *map(list, zip(*pairs, strict=True))))
+        grads = torch.autograd.grad(output.loss * len(pairs), list(model.parameters()))
+        return output.log_likelihood, torch.cat([grad.flatten() for grad in grads])
+
+    short, long = ("a b", "X b"), ("c a b c a", "Y X c c Y")
+    (together, both), (first, one), (second, other) = (
+        gradient(short, long),
+        gradient(short),
+        gradient(long),
+    )
+    torch.testing.assert_close(together, torch.cat([first, second]))
+    torch.testing.assert_close(both, one + other, atol=1e-4, rtol=1e-3)
+
+
+def test_a_given_tree_allows_only_its_own_orders():
+    model, tokenizer = build([("a b c", "a b c")], experts=1)
+    source = {"source": "a b c", "tree": "(S (X (T a) (T b)) (T c))"}
+    scores = model(**encode(tokenizer, [source] * 2, ["c b a", "a c b"])).log_likelihood
+    assert scores[0] > -50 and scores[1] < -1000
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_output_is_well_bracketed_however_poor_the_model(seed):
+    torch.manual_seed(seed)
+    pairs = [("a b", "f(a, [b])"), ("b", "g(f(b))"), ("a", "[a]")] * 10
+    model, tokenizer = build(pairs, 1.0, {"source_units": "text", "target_units": "text"})
+    results = pipeline("transduction", model=model, tokenizer=tokenizer)(
+        ["a b", "a { b", "b ) ( a", "( ]"], num_return_sequences=20, max_length=8
+    )
+    outputs = [each["generated_text"] for found in results for each in found]
+    assert all(map(is_balanced, outputs)) and any("(" in output for output in outputs)
+
+
+def test_the_papers_grammar_keeps_its_brackets_too():
+    tokenizer = QCFGTokenizer.from_texts(["a b"], ["( X )"])
+    sizes = {"source_vocab_size": 6, "target_vocab_size": 7, "hidden_size": 8}
+    model = QCFGForConditionalGeneration(QCFGConfig(**sizes, brackets=tokenizer.target_brackets()))
+    found = pipeline("transduction", model=model, tokenizer=tokenizer)(
+        "a b", num_return_sequences=5, num_samples=3000
+    )
+    assert len(found) == 5 and all(is_balanced(each["generated_text"]) for each in found)
+
+
+def test_habits_learn_each_symbols_arguments_without_brackets():
+    both, one, leaf, other = 4, 5, 6, 7
+
+    def terms(depth):
+        if depth == 0:
+            return [(leaf,), (other,)]
+        lower = terms(depth - 1)
+        pairs = [(both, *left, *right) for left in lower for right in lower]
+        return [*terms(0), *((one, *term) for term in lower), *pairs]
+
+    habits = Habits(Reader(8))
+    habits.observe(terms(2))
+    deep = (both, one, one, leaf, both, other, both, leaf, leaf)
+    good, missing, extra = habits.costs([deep, deep[:-1], (*deep, leaf)]).tolist()
+    assert good == 0 and missing == extra == pytest.approx(-math.log(0.5 / 75))
+    # Nothing ever ended on `one`, so that costs as well.
+    assert habits.costs([(one,)]).item() > missing
+
+
+def test_habits_cost_little_where_targets_are_free():
+    words = torch.randint(4, 200, (100, 6)).tolist()
+    habits = Habits(Reader(200))
+    habits.observe(list(map(tuple, words)))
+    assert habits.relation_cost < 0.05 and habits.neighbour_costs()[2::2].mean() < 0.5
+
+
+def test_an_alignment_gives_each_target_word_one_source_word():
+    model, tokenizer = build(noise=0.0)
+    alignment = pipeline("transduction", model=model, tokenizer=tokenizer).align("p q r", "r X p q")
+    leaves = [n for n, below in enumerate(alignment.target.children) if not below]
+    assert [alignment.target.text(n) for n in leaves] == ["r", "X", "p", "q"]
+    copies = {
+        alignment.target.text(n): alignment.source.text(alignment.links[n])
+        for n in alignment.copied
+    }
+    assert copies == {"p": "p", "q": "q", "r": "r"}
+    assert len(alignment.source.nodes) == 5 and "<svg" in alignment.to_svg()
+
+
+def test_a_long_source_is_refused_before_any_chart():
+    model, tokenizer = build()
+    with pytest.raises(InputError, match="max_source_length"):
+        model.generate(**encode(tokenizer, ["a " * 5000]))
+
+
+@pytest.fixture
+def encoder(tmp_path):
+    return tiny_encoder(tmp_path / "encoder", ["jump", "walk", "a", "b"])
+
+
+def test_the_encoder_tells_unknown_words_apart_in_any_batch(encoder):
+    model, tokenizer = build(tokenizer={"pretrained_encoder": encoder})
+    sources = ["jump", "walk", "a " + "x" * 40 + " b walk"]
+    together = model(**encode(tokenizer, sources, ["X"] * 3)).log_likelihood
+    alone = [model(**encode(tokenizer, [source], ["X"])).log_likelihood for source in sources]
+    torch.testing.assert_close(together, torch.cat(alone))
+    assert abs(together[0] - together[1]) > 1e-3
+    rows = [tokenizer(source, text_target="X") for source in sources]
+    torch.testing.assert_close(
+        model(**DataCollatorForSeq2Seq(tokenizer)(rows)).log_likelihood, together
+    )
+    assert model.generate(**encode(tokenizer, ["", ""])).tolist() == [[0], [0]]
+
+
+@pytest.mark.parametrize("tuned", [False, True])
+def test_a_frozen_encoder_is_named_and_a_tuned_one_is_saved(encoder, tmp_path, tuned):
+    settings = {"model.pretrained_encoder": encoder, "model.tune_encoder": tuned}
+    train(tiny_recipe("qcfg_spans", tmp_path), tmp_path / "run", settings=settings)
+    assert json.loads((tmp_path / "run/config.json").read_text())["pretrained_encoder"] == encoder
+    with safe_open(tmp_path / "run/model.safetensors", "pt") as file:
+        saved = [file.get_tensor(key) for key in file.keys() if "word_embeddings" in key]  # noqa: SIM118
+    assert len(saved) == tuned
+    if tuned:
+        moved = saved[0] - AutoModel.from_pretrained(encoder).get_input_embeddings().weight
+        assert 0 < moved.abs().max() < 0.005  # Six steps at a fiftieth of 0.03.
+    assert pipeline("transduction", model=str(tmp_path / "run"))("walk twice")
+    shutil.rmtree(encoder)
+    with pytest.raises(InputError, match="cannot load the pretrained model"):
+        pipeline("transduction", model=str(tmp_path / "run"))("walk twice")
