@@ -4,10 +4,12 @@ data:
   kind: open
 model:
   parser: spans
+  hidden_size: auto
   experts: auto
+  recombination: auto
   context: auto
   reverse_expert: auto
-  dropout: 0.3
+  dropout: 0.25
   copy: true
   word_shortcut: false  # These two are the paper's grammar's.
   scaled_scores: false
@@ -19,7 +21,7 @@ generation:
   rank_by: total
 group_by_length: true
 batch_size: auto
-learning_rate: 0.004
+learning_rate: 0.005
 betas: [0.9, 0.98]
 epochs: null
 max_examples: auto

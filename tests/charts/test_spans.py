@@ -7,6 +7,7 @@ from collections import Counter
 import pytest
 import torch
 
+from syntax_models.charts import spans
 from syntax_models.charts.spans import SpanGrammar, compiled
 
 COUNTS = 3
@@ -117,6 +118,16 @@ def test_padding_and_shared_sources_change_nothing(backend):
         torch.autograd.grad(each @ weights, (scores, write, stop)) for each in (together, alone)
     )
     torch.testing.assert_close(*grads)
+
+
+def test_a_pair_with_too_many_entries_is_estimated_unless_it_is_learnt_from(monkeypatch):
+    monkeypatch.setattr(spans, "MOST_ENTRIES", 10)
+    monkeypatch.setattr(spans, "DRAWS", 50_000)
+    parts = problem(0, 5, 6)
+    exact = inside(*parts, "torch").item()
+    assert inside(*parts, "compiled").item() == pytest.approx(exact, abs=1e-6)
+    estimate = inside(*(part.detach() for part in parts), "compiled").item()
+    assert 1e-6 < abs(estimate - exact) < 0.05
 
 
 def test_a_long_unlikely_target_does_not_underflow():

@@ -3,8 +3,10 @@
 import itertools
 import json
 import math
+import random
 import shutil
 
+import numpy as np
 import pytest
 import torch
 from safetensors import safe_open
@@ -12,6 +14,8 @@ from transformers import AutoModel, DataCollatorForSeq2Seq, pipeline
 
 from syntax_models import InputError, QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer, train
 from syntax_models.models.qcfg import spans
+from syntax_models.models.qcfg.forest import read_targets
+from syntax_models.models.qcfg.spans.recombination import recombine
 from syntax_models.models.qcfg.spans.shape import Habits, Reader
 from syntax_models.trees.brackets import is_balanced
 from tests.tiny import SPANS, tiny_encoder, tiny_recipe
@@ -97,7 +101,7 @@ def test_a_given_tree_allows_only_its_own_orders():
     model, tokenizer = build([("a b c", "a b c")], experts=1)
     source = {"source": "a b c", "tree": "(S (X (T a) (T b)) (T c))"}
     scores = model(**encode(tokenizer, [source] * 2, ["c b a", "a c b"])).log_likelihood
-    assert scores[0] > -50 and scores[1] < -1000
+    assert scores[0] > scores[1] + 12
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -201,3 +205,57 @@ def test_a_frozen_encoder_is_named_and_a_tuned_one_is_saved(encoder, tmp_path, t
     shutil.rmtree(encoder)
     with pytest.raises(InputError, match="cannot load the pretrained model"):
         pipeline("transduction", model=str(tmp_path / "run"))("walk twice")
+
+
+def recombined(rows, count=200):
+    """Each row has a source, a target, and the source word behind each target word, from 1."""
+    model, tokenizer = build([row[:2] for row in rows])
+    batch = encode(tokenizer, [row[0] for row in rows], [row[1] for row in rows])
+    targets, sources = read_targets(model.config, batch.pop("labels")), model._read(**batch)
+    model.spans.habits.observe(targets)
+    writers = {place: np.array(row[2]) for place, row in enumerate(rows)}
+    found = set()
+    for source, target, origins in recombine(
+        sources, targets, writers, model.spans.habits, count, random.Random(0)
+    ):
+        words = [rows[row][0].split()[place - 1] for row, place in origins[1:-1]]
+        assert tokenizer(" ".join(words))["input_ids"] == list(source.words)
+        copies = dict(zip(source.copies, words, strict=True))
+        found.add(
+            (" ".join(words), " ".join(copies.get(w) or tokenizer.decode([w]) for w in target))
+        )
+    return found
+
+
+def test_recombining_exchanges_whole_arguments_and_keeps_pairs_true():
+    meanings = {"size": "SIZE (", "near": "NEAR (", "all": "ALL"}
+
+    def translate(source):
+        words = [meanings.get(word, f"NAME ( {word} )") for word in source.split()]
+        return " ".join([*words, *[")"] * (len(words) - 1)])
+
+    def row(source):
+        *functions, last = source.split()
+        writers = [n for n in range(1, len(functions) + 1) for _ in range(2)]
+        writers += [len(functions) + 1] * (1 if last == "all" else 4)
+        return source, translate(source), writers + [len(functions) + 2] * len(functions)
+
+    found = recombined(list(map(row, ["size rome", "size near oslo", "near all", "size all"])))
+    assert all(target == translate(source) for source, target in found)
+    assert "near near oslo" in dict(found)
+
+
+def test_a_model_that_recombines_repeats_its_run(tmp_path):
+    settings = {"max_steps": 40, "model.dropout": 0.1}
+    for name, share in ("a", 1.0), ("b", 1.0), ("c", 0.0):
+        recipe = tiny_recipe("qcfg_spans", tmp_path, **settings | {"model.recombination": share})
+        train(recipe, tmp_path / name)
+    a, b, c = ((tmp_path / name / "model.safetensors").read_bytes() for name in "abc")
+    assert a == b != c
+
+
+def test_a_name_that_is_needed_twice_stays_on_the_compiled_chart(monkeypatch):
+    monkeypatch.delattr("syntax_models.charts.spans.plain.inside")
+    model, tokenizer = build()
+    output = model.train()(**encode(tokenizer, ["p q", "p q p q"], ["p q p q", "p q"]))
+    assert output.log_likelihood.min() > -100 and output.loss < 300

@@ -113,3 +113,18 @@ def test_no_default_run_stops_before_its_learning_rate_falls(tmp_path, recipe):
     draft = Draft(gather_settings(recipe, {"data.train_file": str(questions(tmp_path / "a.tsv"))}))
     draft.plan({}, None)
     assert draft.recipe.patience is None and draft.recipe.schedule == "decay_second_half"
+
+
+def test_pairs_too_large_for_the_span_grammar_get_the_papers_or_a_refusal(cli, tmp_path):
+    data = questions(tmp_path / "a.tsv")
+    data.write_text(data.read_text() + "what " * 90 + "\t" + "size " * 90 + "\n")
+    settings = {"data.validation_share": 0}
+    assert plan(data, **settings).recipe.model["parser"] == "pcfg"
+    flags = (
+        "--set=model.parser=spans",
+        "--set=data.validation_share=0",
+        "--output-dir",
+        tmp_path / "r",
+    )
+    status, _, err = cli("train", "qcfg/pairs", "--train-file", data, *flags)
+    assert status == 2 and "a.tsv:121: 90 source words times 90" in err and "max_pair_cells" in err

@@ -9,7 +9,7 @@ import numpy as np
 MOST_LOG_ODDS = 9.0
 # The standard deviations of the prior on the slope and the bias. A few dozen validation pairs
 # then adjust a model's beliefs, and cannot overturn them.
-SPREAD = np.array([0.25, 0.5])
+SPREAD = np.array([0.2, 0.4])
 PRIOR_PAIRS = 3
 BINS = 10
 

@@ -25,6 +25,10 @@ from syntax_models.charts.threads import in_threads
 
 Steps = Float[Tensor, "items words positions counts"]
 
+# A long pair that the grammar is unsure of has too many likely entries to score in good time.
+# Past this many, its probability is estimated from so many drawn trees. Gradients are never.
+MOST_ENTRIES, DRAWS = 400_000, 1000
+
 
 class Node(NamedTuple):
     """The source's words from `start` up to `end` write the target's from `first` up to `last`."""
@@ -72,7 +76,7 @@ class SpanGrammar:
         self, source: int, write: Float[Tensor, "words positions counts"], stop: Tensor
     ) -> list[Node] | None:
         """The likeliest derivation, in the target's pre-order; None if there is none."""
-        words, rules = self.lengths[source], self.rules[source]
+        words, rules = self.lengths[source], self.rules(source)
         writes, stops = (np.exp(to_host(part[:words])) for part in (write, stop))
         chart, total, _ = _fill(rules, writes, stops, tolerance=1.0, best=True)
         if not total > 0.0:
@@ -107,23 +111,33 @@ class SpanGrammar:
         words = self.lengths[source]
         quantiles = np.random.default_rng(seed).random((count, words))
         pending, orders = np.empty((words, 2), np.int64), np.empty((count, words), np.int64)
-        compiled.draw_orders(self.rules[source].probability, quantiles, pending, orders)
+        compiled.draw_orders(self.rules(source).probability, quantiles, pending, orders)
         return orders
 
+    def rules(self, source: int) -> Rules:
+        """They take O(n³) memory and little time, so they are not kept."""
+        gaps = self.lengths[source] + 1
+        rules = Rules(np.zeros((gaps, gaps, gaps, 2)), np.zeros((gaps, gaps)))
+        compiled.normalise(self._host_scores[source], rules, np.zeros((gaps, gaps)))
+        return rules
+
     @cached_property
-    def rules(self) -> list[Rules]:
-        found = []
-        for scores, words in zip(to_host(self.scores), self.lengths, strict=True):
-            gaps = words + 1
-            found.append(Rules(np.zeros((gaps, gaps, gaps, 2)), np.zeros((gaps, gaps))))
-            compiled.normalise(scores, found[-1], np.zeros((gaps, gaps)))
-        return found
+    def _host_scores(self) -> Float[np.ndarray, "sources start end 2 3"]:
+        return to_host(self.scores)
 
 
 def _fill(
-    rules: Rules, write: np.ndarray, stop: np.ndarray, tolerance: float, best: bool = False
+    rules: Rules,
+    write: np.ndarray,
+    stop: np.ndarray,
+    tolerance: float,
+    best: bool = False,
+    most_entries: float = math.inf,
 ) -> _Filled:
-    """Each position is divided by the most that it can be given, so that nothing underflows."""
+    """Each position is divided by the most that it can be given, so that nothing underflows.
+
+    The total is NaN if more than `most_entries` would have to be kept.
+    """
     words, positions, _ = write.shape
     most = write.max(2)
     scales = most.sum(0).clip(1e-300, 1.0)
@@ -132,7 +146,7 @@ def _fill(
     np.cumsum(most, 0, out=sums[0, 1:])
     np.cumsum(most[::-1], 0, out=sums[1, -2::-1])
     # Memory is only taken for the part of this that gets used.
-    room = words * (words + 1) * positions * (positions + 1) // 4
+    room = int(min(words * (words + 1) * positions * (positions + 1) // 4, most_entries))
     chart = Chart(
         np.empty((words + 1, words + 1, positions + 1), np.uint32),
         np.empty(room, np.uint16),
@@ -144,12 +158,32 @@ def _fill(
     threshold = tolerance * 1e-6
     while True:
         dropped = compiled.fill(rules, write, stop, sums, threshold, best, chart)
+        if dropped < 0:
+            return _Filled(chart, math.nan, 0.0)
         # Only the entry for the whole target can be kept for the whole source.
         first, last = chart.row_start[0, words, [0, -1]]
         total = float(chart.value[first]) if last > first else 0.0
         if not dropped > tolerance * total or threshold == 0.0:
             return _Filled(chart, total, float(np.log(scales[:-1]).sum()))
         threshold = min(threshold / 100, total * tolerance / 1e4) if total else threshold**2
+
+
+def _over_orders(
+    orders: Int[np.ndarray, "draws words"], write: np.ndarray, stop: np.ndarray
+) -> float:
+    """The log of the mean of p(target | order). Cost: O(draws · n · m)."""
+    words, positions, counts = write.shape
+    before, turns = np.zeros((2, 1, len(orders), words, counts))
+    turns[0, range(len(orders)), orders[:, 0], 0] = 1 / len(orders)
+    row, log_scale = np.zeros(1, np.int64), 0.0
+    for place in range(positions):
+        ended, steps = np.zeros(1), (write[None, :, place - 1], stop[None, :, place])
+        compiled.hand_over(before, row, orders[None], *steps, turns, ended)
+        if (total := turns.sum()) == 0:
+            return -math.inf
+        log_end = log_scale + math.log(ended[0]) if ended[0] else -math.inf
+        before, turns, log_scale = turns / total, np.zeros_like(turns), log_scale + math.log(total)
+    return log_end
 
 
 class _Inside(torch.autograd.Function):
@@ -166,21 +200,25 @@ class _Inside(torch.autograd.Function):
         sources: Sequence[int],
         lengths: Sequence[int],
     ) -> Float[Tensor, " items"]:
-        writes, stops, rules = to_host(write), to_host(stop), grammar.rules
+        writes, stops = to_host(write), to_host(stop)
         totals, learning = np.full(len(sources), np.nan), any(ctx.needs_input_grad)
         shapes = (len(sources), *scores.shape[1:]), writes.shape, stops.shape
         grads = [np.zeros(shape) for shape in shapes if learning]
         words = np.array(grammar.lengths)[list(sources)]
 
+        most = math.inf if learning else MOST_ENTRIES
+
         def work(share: np.ndarray) -> None:
             for item in share:
                 cut, own = (
                     (item, slice(words[item]), slice(lengths[item] + 1)),
-                    rules[sources[item]],
+                    grammar.rules(sources[item]),
                 )
                 steps = np.exp(writes[cut]), np.exp(stops[cut])
-                chart, total, log_scale = _fill(own, *steps, grammar.tolerance)
-                if total > TRUSTED:
+                chart, total, log_scale = _fill(own, *steps, grammar.tolerance, False, most)
+                if not total > TRUSTED and len(chart.value) == most:
+                    totals[item] = _over_orders(grammar.orders(sources[item], DRAWS, 0), *steps)
+                elif total > TRUSTED:
                     totals[item] = math.log(total) + log_scale
                     if learning:
                         entry_grads = np.zeros(chart.row_start[0, words[item], -1])

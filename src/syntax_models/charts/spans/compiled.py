@@ -101,6 +101,7 @@ def fill(
 ) -> float:
     """Fill the chart, with `best` for the best derivation, and bound what was dropped.
 
+    The result is negative if the chart has no room for the entries to keep.
     `sums` adds up the most that each word can give to each position: first over the words before
     a gap, then over those after it.
     """
@@ -135,6 +136,8 @@ def fill(
                 for column in range(row, positions):
                     bound = before * dense[row, column] * chart.outside[1, column]
                     if bound > threshold:
+                        if kept == len(chart.value):
+                            return -1.0
                         chart.row[kept], chart.column[kept] = row, column
                         chart.value[kept] = dense[row, column]
                         kept += 1

@@ -50,6 +50,7 @@ class QCFGConfig(SyntaxConfig):
     context: Literal["sentence", "window", "mixed"] = "sentence"
     reverse_expert: bool = False
     recombination: Probability = 0.0
+    max_pair_cells: Count = 6400  # In training: a source's words times its target's.
     pretrained_encoder: str | None = None
     tune_encoder: bool = False
     # Filled in from the pretrained encoder, when a model is first built.

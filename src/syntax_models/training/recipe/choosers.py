@@ -99,9 +99,11 @@ def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
     spelt = any(each.kind == "characters" for each in recipe.tokenizer.units)
     if closed and plain and not spelt and model.get("copy") is not True:
         return Choice("closed", f"a small closed language, with {facts}")
+    kind = "rewriting" if overlap.value or model.get("copy") else "translation"
     if name := _papers_key(model):
-        kind = "rewriting" if overlap.value or model.get("copy") else "translation"
         return Choice(kind, f"model.{name} asks for the paper's grammar; {overlap.reason}")
+    if complaint := too_large(train, recipe):
+        return Choice(kind, f"{complaint}, so the paper's grammar is used; {overlap.reason}")
     return Choice("open", f"open text, with {facts}")
 
 
@@ -141,6 +143,22 @@ def choose_reverse(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> 
     return Choice(
         share >= PREDICTABLE_SOURCES and _affordable_epochs(train, recipe) >= 2 * EPOCHS, reason
     )
+
+
+def choose_hidden_size(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if recipe.tokenizer.source_units == "characters":
+        return Choice(96, "for letters")
+    return Choice(
+        64 if len(train) < ENOUGH_FOR_WORDS else 128, f"for {len(train):,} pairs of words"
+    )
+
+
+def choose_recombination(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if recipe.tokenizer.source_units == "characters":
+        return Choice(0.0, "a run of letters does not sound or inflect the same everywhere")
+    if not recipe.model.get("reverse_expert") or len(train) >= ENOUGH_FOR_WORDS:
+        return Choice(0.0, "exchanging phrases pays only with few pairs over few words")
+    return Choice(0.5, "few pairs over few words leave most combinations unseen")
 
 
 def choose_experts(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -233,6 +251,19 @@ def choose_max_length(train: Sequence[Pair], validation: Sequence[Pair], recipe:
     return Choice(2 * longest, f"twice the longest target, which has {longest} words")
 
 
+def too_large(train: Sequence[Pair], recipe: Recipe) -> str | None:
+    """Names the first pair that the span grammar would take too long to learn from."""
+    limit = recipe.model.get("max_pair_cells", math.inf)
+    for pair in train:
+        source, target = (len(_words(pair, side, recipe)) for side in SIDES)
+        if source * target > limit:
+            return (
+                f"{pair.origin}: {source:,} source words times {target:,} target words is over "
+                f"the span grammar's limit of {limit:,} (model.max_pair_cells)"
+            )
+    return None
+
+
 def unlearnable(train: Sequence[Pair], recipe: Recipe) -> Iterator[str]:
     """A complaint for each side where most words of a new pair would be unknown."""
     if len({(pair.source, pair.target) for pair in train}) < ENOUGH_TO_COMPARE:
@@ -272,8 +303,8 @@ def _affordable_epochs(train: Sequence[Pair], recipe: Recipe) -> float:
         for word in set(_words(pair, "target", recipe)) - set(_words(pair, "source", recipe))
     )
     n, m = (np.array([len(_words(p, side, recipe)) + 2.0 for p in train]) for side in SIDES)
-    seconds = 1e-4 * n + 2e-8 * (n * m * size + 6 * (n + m) * len(written)) + 5e-12 * (n * m) ** 3
-    return TRAINING_SECONDS / float(seconds.sum())
+    seconds = 1e-4 * n + 2e-8 * (n * m * size + 6 * (n + m) * len(written)) + 1e-10 * (n * m) ** 3
+    return TRAINING_SECONDS / float(seconds.sum()) / (1 + recipe.model.get("recombination", 0))
 
 
 def _copying_pays(pairs: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -317,8 +348,10 @@ PAIR_CHOOSERS: dict[str, Chooser] = {
     "tokenizer.min_count": choose_min_count,
     "model.max_source_length": partial(choose_limit, "source"),
     "model.max_target_length": partial(choose_limit, "target"),
+    "model.hidden_size": choose_hidden_size,
     "model.context": choose_context,
     "model.reverse_expert": choose_reverse,
+    "model.recombination": choose_recombination,
     "model.experts": choose_experts,
     "batch_size": choose_batch_size,
     "max_examples": choose_max_examples,

@@ -107,7 +107,10 @@ class Task(ABC, Generic[Example]):
         return examples
 
     def doubts(self, examples: Sequence[Example], recipe: Recipe) -> list[str]:
-        """Reasons to expect that these training examples cannot be learnt as they are read."""
+        """Reasons to expect that these training examples cannot be learnt as they are read.
+
+        Where training could not even be tried, it raises `InputError`.
+        """
         return []
 
     def finish(

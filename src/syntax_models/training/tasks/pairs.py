@@ -20,7 +20,7 @@ from syntax_models.evaluation.pairs import calibrate, evaluate_pairs
 from syntax_models.evaluation.rules import record_rules
 from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.training.recipe import DataSettings, Recipe
-from syntax_models.training.recipe.choosers import unlearnable
+from syntax_models.training.recipe.choosers import too_large, unlearnable
 from syntax_models.training.tasks import Encoded, Evaluation, Metrics, Task
 from syntax_models.validation import Count
 
@@ -182,6 +182,11 @@ class PairTask(Task[Pair]):
         )
 
     def doubts(self, examples: Sequence[Pair], recipe: Recipe) -> list[str]:
+        if recipe.model.get("parser") == "spans" and (complaint := too_large(examples, recipe)):
+            raise InputError(
+                f"{complaint}. Raise it, or leave long pairs out with data.max_source_length and "
+                "data.too_long=skip"
+            )
         return list(unlearnable(examples, recipe))
 
     def finish(

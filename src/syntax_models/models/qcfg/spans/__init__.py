@@ -41,6 +41,9 @@ ROUGH, EXACT = 1e-2, 1e-6
 SEARCH_MARGIN, RANKING_MARGIN = 12.0, 8.0
 # Only pairs with a log-probability above minus this are aligned well enough to recombine.
 UNDERSTOOD = 3.0
+# The log-odds of being right, from those of a candidate's share and of its probability, its cost,
+# and 1. One logistic regression on held-out pairs of four tasks gave these, and suits them all.
+BELIEF_WEIGHTS = (0.37, 0.29, -0.16, -0.35)
 # Bounds the memory of scoring: the most numbers in one tensor.
 NUMBERS_AT_ONCE = 20_000_000
 
@@ -310,7 +313,7 @@ def _derivation(nodes: list[Node], source: Source, target: Words) -> Derivation:
 def ranked(
     candidates: Sequence[Candidate], settings: QCFGGenerationSettings
 ) -> list[tuple[Words, float, float]]:
-    """Each with its score and its share of belief, which is not yet calibrated; the best first."""
+    """Each with its score and the belief that it is right; the best first."""
     if not candidates:
         return []
     _, *columns = zip(*candidates, strict=True)
@@ -323,7 +326,7 @@ def ranked(
     elif settings.rank_by == "consensus":
         gains = agreement(dict(zip((c.words for c in candidates), shares.tolist(), strict=True)))
         keys = [gains[each.words] for each in candidates]
-    # Winning among the candidates means little if the experts doubt them all.
-    beliefs = (shares * (scores - settings.habit_weight * costs).exp()).sqrt().tolist()
+    evidence = shares.logit(1e-4), scores.exp().logit(1e-4), costs, torch.ones_like(costs)
+    beliefs = (costs.new_tensor(BELIEF_WEIGHTS) @ torch.stack(evidence)).sigmoid().tolist()
     order = sorted(range(len(keys)), key=lambda place: -keys[place])
     return [(candidates[place].words, candidates[place].score, beliefs[place]) for place in order]

@@ -24,10 +24,14 @@ from syntax_models.models.qcfg.tokenization_qcfg import TAG
 STOP, WRITE, COPY = range(3)
 COUNTS = 3  # A word knows whether it has written nothing, one word, or more.
 SPAN_SIZE = 32
-SWAP_COST = 2.0  # Training starts from mostly unswapped trees.
+# A swap costs so much, and more for each doubling of its span past a few words. Training starts
+# from mostly unswapped trees, and a move learnt in short sources stays short in long ones.
+SWAP_COST, DOUBLING_COST, FEW_WORDS = 2.0, 1.5, 4
 # In training, the cost of stopping between a label and the copy after it. Without it, labels get
 # tied to whatever word comes before a name, such as "by".
 PARTING_COST = 3.0
+# For writing as `<unk>` a word that could be copied, as a name that is needed twice has to be.
+UNCOPIED_COST = 20.0
 NEVER = -1e4  # Not -inf, which would put NaN in the gradient of a sum of two such terms.
 
 Ids = Int[Tensor, "sources words"]
@@ -189,9 +193,8 @@ class Expert(nn.Module):
         actions, lexicon, by_history, total = self.choices(encoded, targets.source, targets.history)
         chosen = lexicon.gather(2, targets.words[:, None].expand_as(total))
         chosen = chosen * by_history.gather(2, targets.words[..., None]).mT
-        # A word outside the vocabulary is written as `<unk>` only if it cannot be copied.
         only_copied = ((targets.words == UNK) & targets.copies.any(1))[:, None, :, None]
-        written = (chosen / total).log()[..., None] + NEVER * only_copied
+        written = (chosen / total).log()[..., None] - UNCOPIED_COST * only_copied
         copied = actions[..., COPY] + NEVER * ~targets.copies[..., None]
         write, stop = torch.logaddexp(actions[..., WRITE] + written, copied), actions[..., STOP]
         if self.training:
@@ -207,7 +210,8 @@ class Expert(nn.Module):
         ends = (first[:, 1:] + before[:, :-1])[:, :, None] + (last[:, :-1] + after[:, 1:])[:, None]
         spans = ends + (sums[:, None] - sums[:, :, None]) / widths
         scores = at_least_float32(self.splits(spans.tanh())).unflatten(3, (2, 3))
-        return scores - scores.new_tensor([[0, 0, 0], [SWAP_COST, 0, 0]])
+        cost = SWAP_COST + DOUBLING_COST * (widths / FEW_WORDS).log2().clamp(min=0)
+        return scores - cost[..., None] * scores.new_tensor([[0, 0, 0], [1, 0, 0]])
 
     def _drop(self, values: Tensor, share: float = 1.0) -> Tensor:
         """Dropout from one random byte a value, which is several times faster than torch's."""
