@@ -20,6 +20,9 @@ def test_a_recipe_trains_at_toy_size(name, tmp_path):
     if "tokenizer.emphasis_separator" in given:
         lines = [f"{source} ; {source.split()[0]}\t{target}\n" for source, target in PAIRS]
         (tmp_path / "pairs.tsv").write_text("".join(lines), encoding="utf-8")
+    if "tokenizer.feature_columns" in given:
+        lines = [f"{source}\t{target}\tV;PST\n" for source, target in PAIRS]
+        (tmp_path / "pairs.tsv").write_text("".join(lines), encoding="utf-8")
     del tiny["learning_rate"]
     settings = tiny | sizes | {"data.validation_file": tiny["data.train_file"]}
 

@@ -3,8 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from syntax_models.data.named import DATASETS, load_split, scan
+from syntax_models.data.named import DATASETS, SPLITS, load_split, scan
 from syntax_models.errors import InputError
+from syntax_models.training.recipe.builder import Draft, gather_settings
+from syntax_models.training.splits import read_splits
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
 needs_files = pytest.mark.skipif(not SHARED.is_dir(), reason="needs SCAN in ../shared/data")
@@ -73,6 +75,28 @@ def test_a_data_folder_gives_the_official_files(name):
     pairs = load_split(name, "test", SHARED)
     expected = sorted(line.strip() for line in official(name, "test"))
     assert lines((pair.source, pair.target) for pair in pairs) == expected
+
+
+@needs_files
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("name", "sizes"),
+    [
+        ("geoquery", [540, 60, 280]),
+        ("geoquery-template", [544, 60, 276]),
+        ("geoquery-length", [540, 60, 280]),
+        ("geoquery-as-written", [540, 60, 280]),
+        ("snips", [700, 70, 700]),
+        ("g2p-french", [3600, 450, 450]),
+        ("inflection-german", [1000, 1000, 1000]),
+    ],
+)
+def test_a_recipe_reads_every_line_of_its_set(name, sizes):
+    draft = Draft(gather_settings(f"qcfg/{name}"))
+    splits = read_splits(draft.task, draft.recipe, {}, SHARED).examples
+    assert [len(splits[split]) for split in SPLITS] == sizes
+    read = draft.task.prepare(splits["test"], draft.recipe)
+    assert {bool(pair.source.tags) for pair in read} == {name == "inflection-german"}
 
 
 def test_the_data_sets_own_folder_will_do(save):

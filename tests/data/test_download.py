@@ -1,5 +1,6 @@
 import hashlib
 import threading
+import zipfile
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -66,6 +67,67 @@ def test_a_users_own_file_is_never_replaced(cli, served, tmp_path):
     own.write_text("mine")
     assert "differs from the published one" in cli("download", "en-fr", "--data-dir", tmp_path).err
     assert own.read_text() == "mine"
+
+
+def expect(name, contents):
+    sums = (hashlib.sha256(content.encode()).hexdigest() for content in contents)
+    lines = map("{}  {}\n".format, sums, DATASETS[name].files.values())
+    download.CHECKSUMS.write_text("".join(lines))
+
+
+@pytest.mark.parametrize(
+    ("name", "paths"),
+    [
+        ("g2p-french", "train/fre_train.tsv dev/fre_dev.tsv test/fre_test.tsv"),
+        (
+            "inflection-german",
+            "all/task1/german-train-medium all/task1/german-dev "
+            "answers/task1/german-uncovered-test",
+        ),
+    ],
+)
+def test_files_are_renamed_for_their_splits(cli, served, tmp_path, name, paths):
+    contents = [f"word\t{path}\n" for path in paths.split()]
+    expect(name, contents)
+    for path, content in zip(paths.split(), contents, strict=True):
+        file = tmp_path / "server" / DATASETS[name].origin / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(content)
+    status, out, _ = cli("download", name, "--data-dir", tmp_path / "data")
+    assert status == 0 and "publish no weights" in out
+    assert [(tmp_path / "data" / f).read_text() for f in files_of(DATASETS[name])] == contents
+
+
+def test_an_archive_s_members_are_tidied_and_then_checked(cli, served, tmp_path):
+    name, stems = "geoquery-length", ["train", "dev", "test"]
+    expect(name, [f"in {stem} ?\ta b\n" for stem in stems])
+    archive = tmp_path / "server" / DATASETS[name].origin / "data.zip"
+    archive.parent.mkdir(parents=True)
+
+    def fetch(stems, target):
+        with zipfile.ZipFile(archive, "w") as files:
+            for stem in stems:
+                files.writestr(f"data/geo/len_{stem}.tsv", f"in  {stem} ? \t{target}\r\n")
+        return cli("download", name, "--data-dir", tmp_path / "data")
+
+    assert "cannot be unpacked" in fetch(stems[:2], "a b").err
+    assert "SHA-256" in fetch(stems, "a c").err
+    assert not (tmp_path / "data").exists()
+    assert fetch(stems, " a   b").status == 0
+    [pair] = load_split(name, "validation", tmp_path / "data")
+    assert (pair.source, pair.target) == ("in dev ?", "a b")
+
+
+def test_a_set_that_is_made_by_hand_says_how_and_is_checked(cli, served, tmp_path):
+    expect("snips", ["a\tb\n"] * 3)
+    status, _, err = cli("download", "snips", "--data-dir", tmp_path)
+    assert status == 2 and "sonos/nlu-benchmark" in err and "validation.tsv" in err
+    (tmp_path / "snips").mkdir()
+    for file in files_of(DATASETS["snips"]):
+        (tmp_path / file).write_text("a\tb\n")
+    assert cli("download", "snips", "--data-dir", tmp_path).out.count("Already had") == 3
+    (tmp_path / "snips" / "test.tsv").write_text("a\tc\n")
+    assert "results may differ" in cli("download", "snips", "--data-dir", tmp_path).err
 
 
 def test_sets_with_no_files_are_not_offered(cli, served, tmp_path):

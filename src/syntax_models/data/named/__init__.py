@@ -2,12 +2,17 @@
 
 import hashlib
 import http.client
+import io
 import tempfile
 import urllib.error
 import urllib.request
+import zipfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 from syntax_models.data.named import scan, small_languages
 from syntax_models.data.pairs import Pair, read_pairs
@@ -21,6 +26,8 @@ TIMEOUT_SECONDS = 30
 MAX_BYTES = 20_000_000
 
 _NEURAL_QCFG = "yoonkim/neural-qcfg/c5a2ea05e3108f83e5833f8d0bc368638bab6c9a/data"
+_NO_LICENCE = "none stated"
+_NO_WEIGHTS = "Its makers state no licence, so publish no weights trained on it."
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,12 @@ class NamedDataset:
     """For splits with several references: what else is right, given the file's target."""
     caution: str = ""
     """What to know before publishing a model that was trained on it."""
+    published_as: dict[str, str] = field(default_factory=dict)
+    """Each split's path under `origin`, where that is not its file's name."""
+    archive: str = ""
+    """A zip under `origin` that holds those paths. Their runs of white space are collapsed."""
+    by_hand: str = ""
+    """For files that are published in another form: how to make them."""
 
 
 def _scan(
@@ -69,6 +82,24 @@ def _styleptb(title: str, folder: str) -> NamedDataset:
         _files(f"styleptb/{folder}/{{}}.tsv", validation="valid"),
         origin=f"{_NEURAL_QCFG}/StylePTB/{folder}",
         caution="Its sentences come from the Penn Treebank, so publish no weights trained on them.",
+    )
+
+
+def _geoquery(title: str, folder: str, **source: Any) -> NamedDataset:
+    files = _files(f"geoquery/{folder}/{{}}.tsv")
+    credit = "Zelle and Mooney (1996)"
+    return NamedDataset(
+        f"GeoQuery ({title})", credit, _NO_LICENCE, files, caution=_NO_WEIGHTS, **source
+    )
+
+
+def _zipped_geoquery(folder: str, stem: str) -> NamedDataset:
+    return _geoquery(
+        f"{folder} split",
+        folder,
+        origin="namednil/f-then-r/bd69f318c8558798607c7da040676782a392b7d1",
+        archive="data.zip",
+        published_as=_files(f"data/geo/{stem}_{{}}.tsv", validation="dev"),
     )
 
 
@@ -109,6 +140,49 @@ DATASETS = {
         origin="frankaging/ReCOGS/1b6eca8/variable_free",
         column_names={"3": "case"},
     ),
+    "geoquery": _zipped_geoquery("standard", "iid"),
+    "geoquery-template": _zipped_geoquery("template", "template"),
+    "geoquery-length": _zipped_geoquery("length", "len"),
+    "geoquery-as-written": _geoquery(
+        "as written",
+        "as_written",
+        by_hand="Take the questions and their FunQL from data/EN.csv in "
+        "github.com/interact-erc/GEO-Aligned (commit ba29b0d). Test on the 280 standard test "
+        "questions, and divide the rest into 540 and 60. A line is a question, a tab and its "
+        "FunQL, such as `answer(city(loc_2(stateid(virginia))))`.",
+    ),
+    "snips": NamedDataset(
+        "SNIPS (100 requests an intent)",
+        "Coucke et al. (2018)",
+        "CC0-1.0",
+        _files("snips/{}.tsv"),
+        by_hand="Take the seven intents of github.com/sonos/nlu-benchmark (commit b86ac7f). Test "
+        "on the validate_* files, and draw 100 other requests an intent for training and 10 for "
+        "validation. A line is a request, a tab, and its intent and slots, such as "
+        "`[IN:AddToPlaylist [SL:music_item album ] [SL:playlist road trip ] ]`.",
+    ),
+    "g2p-french": NamedDataset(
+        "French pronunciation (SIGMORPHON 2020)",
+        "Gorman et al. (2020)",
+        _NO_LICENCE,
+        _files("sigmorphon/g2p_french/{}.tsv"),
+        origin="sigmorphon/2020/3d9bb3658b6a964ccd127e2a6781665262516bf6/task1/data",
+        published_as=_files("{0}/fre_{0}.tsv", validation="dev"),
+        caution=_NO_WEIGHTS,
+    ),
+    "inflection-german": NamedDataset(
+        "German inflection (CoNLL-SIGMORPHON 2017)",
+        "Cotterell et al. (2017)",
+        _NO_LICENCE,
+        _files("sigmorphon/inflection_german/{}.tsv"),
+        origin="sigmorphon/conll2017/519bb1677a7c747b3863d37069ffd395062288d8",
+        published_as={
+            "train": "all/task1/german-train-medium",
+            "validation": "all/task1/german-dev",
+            "test": "answers/task1/german-uncovered-test",
+        },
+        caution=_NO_WEIGHTS,
+    ),
 }
 
 
@@ -134,7 +208,8 @@ def load_split(name: str, split: str, data_dir: FilePath | None = None) -> list[
     if dataset.generate is None:
         raise InputError(
             f"{name} is not generated. Pass --data-dir, a folder that holds "
-            f"{dataset.files[split]}; `syntax-models download {name}` makes one."
+            f"{dataset.files[split]}; `syntax-models download {name}` "
+            + ("says how to make one." if dataset.by_hand else "makes one.")
         )
     return [
         Pair(source, target, f"{name}/{split}:{number}")
@@ -152,7 +227,8 @@ def _read_split(name: str, split: str, data_dir: Path) -> list[Pair]:
                 return path
         raise InputError(
             f"{data_dir / file}: no such file. --data-dir must hold {file}; "
-            f"`syntax-models download {name} --data-dir {data_dir}` fetches it."
+            f"`syntax-models download {name} --data-dir {data_dir}` "
+            + ("says how to make it." if dataset.by_hand else "fetches it.")
         )
 
     sources, targets = find(dataset.files[split]), dataset.target_files.get(split)
@@ -175,16 +251,24 @@ def download_dataset(name: str, data_dir: FilePath) -> dict[Path, bool]:
     expected = {line.split()[1]: line.split()[0] for _, line in read_lines(CHECKSUMS)}
     files = [*dataset.files.values(), *dataset.target_files.values()]
     missing = [file for file in files if not (folder / file).exists()]
+    if missing and dataset.by_hand:
+        raise InputError(
+            f"{name} is not published in this form, so make these files by hand: "
+            f"{', '.join(str(folder / file) for file in missing)}. {dataset.by_hand} "
+            "Your split may differ from the one that the documentation measures."
+        )
     for file in files:
         if file not in missing and _checksum((folder / file).read_bytes()) != expected[file]:
+            if dataset.by_hand:
+                raise InputError(
+                    f"{folder / file}: this file differs from the one that the documentation "
+                    "measures. It can be trained on, but the results may differ."
+                )
             raise InputError(
                 f"{folder / file}: this file differs from the published one. Move it away, "
                 "or choose another --data-dir."
             )
-    contents = {
-        file: _fetch(f"{HOST}/{dataset.origin}/{Path(file).name}", expected[file])
-        for file in missing
-    }
+    contents = _published(dataset, {file: expected[file] for file in missing})
     for file, content in contents.items():
         path = folder / file
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -194,7 +278,37 @@ def download_dataset(name: str, data_dir: FilePath) -> dict[Path, bool]:
     return {folder / file: file in missing for file in files}
 
 
-def _fetch(address: str, checksum: str) -> bytes:
+def _published(dataset: NamedDataset, checksums: dict[str, str]) -> dict[str, bytes]:
+    """The contents of these files, each checked as it will be saved."""
+    paths = {dataset.files[split]: path for split, path in dataset.published_as.items()}
+    fetch, contents = cache(_fetch), {}
+    for file, checksum in checksums.items():
+        path = paths.get(file, Path(file).name)
+        address = f"{HOST}/{dataset.origin}/{dataset.archive or path}"
+        content = fetch(address)
+        if dataset.archive:
+            address = f"{path} in {address}"
+            content = _unzipped(content, path, address)
+        if _checksum(content) != checksum:
+            raise InputError(
+                f"{address}: the file is cut short or has changed: its SHA-256 is "
+                f"{_checksum(content)}, not {checksum}. Nothing was saved."
+            )
+        contents[file] = content
+    return contents
+
+
+def _unzipped(archive: bytes, member: str, place: str) -> bytes:
+    try:
+        with zipfile.ZipFile(io.BytesIO(archive)) as files, files.open(member) as file:
+            lines = file.read(MAX_BYTES).splitlines()
+    except (zipfile.BadZipFile, zlib.error, KeyError) as error:
+        raise InputError(f"{place}: cannot be unpacked ({error}). Nothing was saved.") from None
+    rows = ([b" ".join(cell.split()) for cell in line.split(b"\t")] for line in lines)
+    return b"".join(b"\t".join(row) + b"\n" for row in rows if any(row))
+
+
+def _fetch(address: str) -> bytes:
     try:
         with urllib.request.urlopen(address, timeout=TIMEOUT_SECONDS) as response:
             content: bytes = response.read(MAX_BYTES)
@@ -202,11 +316,6 @@ def _fetch(address: str, checksum: str) -> bytes:
         if isinstance(error, urllib.error.HTTPError):
             error.close()
         raise InputError(f"{address}: cannot be fetched ({error}). Nothing was saved.") from None
-    if _checksum(content) != checksum:
-        raise InputError(
-            f"{address}: the file is cut short or has changed: its SHA-256 is "
-            f"{_checksum(content)}, not {checksum}. Nothing was saved."
-        )
     return content
 
 

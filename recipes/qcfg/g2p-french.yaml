@@ -1,0 +1,4 @@
+description: French words to their phones.
+base: qcfg/pairs
+data:
+  name: g2p-french

@@ -1,0 +1,4 @@
+description: GeoQuery, tested on longer queries than training has.
+base: qcfg/pairs
+data:
+  name: geoquery-length

@@ -1,0 +1,4 @@
+description: GeoQuery, questions to FunQL; the standard split.
+base: qcfg/pairs
+data:
+  name: geoquery

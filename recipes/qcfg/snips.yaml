@@ -1,0 +1,4 @@
+description: SNIPS, typed requests to intents and slots.
+base: qcfg/pairs
+data:
+  name: snips
