@@ -1,6 +1,14 @@
 """A tiny recipe, with its data, for every model type in the registry."""
 
-from transformers import BertConfig, BertModel, BertTokenizer
+import torch
+from transformers import (
+    BertConfig,
+    BertModel,
+    BertTokenizer,
+    T5Config,
+    T5ForConditionalGeneration,
+    T5Tokenizer,
+)
 
 from syntax_models.data.pairs import Pair
 from syntax_models.data.treebanks import Sentence
@@ -47,6 +55,8 @@ def tiny_recipe(model_type, folder, **settings):
             model[name] = 8 if name.endswith("_size") else 2
         elif name in ("layers", "residual_blocks"):
             model[name] = 1
+        elif name == "pretrained_model":
+            model[name] = tiny_t5(folder.parent / "tiny-t5")
     recipe = {"model": model, "max_steps": 6, "batch_size": 4, "learning_rate": 0.03}
     return recipe | {"data.train_file": str(path), "generation.max_length": 6} | settings
 
@@ -70,4 +80,19 @@ def tiny_encoder(folder, words):
     sizes = {"hidden_size": 8, "num_hidden_layers": 2, "num_attention_heads": 2}
     config = BertConfig(vocab_size=len(vocabulary), intermediate_size=8, **sizes)
     BertModel(config).save_pretrained(folder)
+    return str(folder)
+
+
+def tiny_t5(folder, **sizes):
+    """A local stand-in for T5, which knows a few words and lower-case letters. It is made once."""
+    if not folder.exists():
+        pieces = ["<pad>", "</s>", "<unk>", "▁", "▁jump", "▁walk", "▁JUMP", "▁WA", "▁a"]
+        vocabulary = [(piece, -1.0) for piece in (*pieces, *"abcdefghijklmnopqrstuvwxyz")]
+        T5Tokenizer(vocab=vocabulary, extra_ids=0).save_pretrained(folder)
+        sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2} | sizes
+        # As in T5, there are more embeddings than pieces.
+        config = T5Config(vocab_size=len(vocabulary) + 2, decoder_start_token_id=0, **sizes)
+        with torch.random.fork_rng():
+            torch.manual_seed(0)
+            T5ForConditionalGeneration(config).save_pretrained(folder)
     return str(folder)

@@ -6,6 +6,7 @@ from transformers.pipelines import PIPELINE_REGISTRY
 from syntax_models.errors import InputError
 from syntax_models.models.baselines.configuration_seq2seq import (
     LSTMSeq2SeqConfig,
+    PretrainedSeq2SeqConfig,
     TransformerSeq2SeqConfig,
 )
 from syntax_models.models.baselines.kneser_ney import KneserNeyConfig, KneserNeyModel
@@ -14,10 +15,14 @@ from syntax_models.models.baselines.language_model import (
     LSTMLanguageModelConfig,
 )
 from syntax_models.models.baselines.modeling_lstm import LSTMSeq2SeqForConditionalGeneration
+from syntax_models.models.baselines.modeling_pretrained import (
+    PretrainedSeq2SeqForConditionalGeneration,
+)
 from syntax_models.models.baselines.modeling_transformer import (
     TransformerSeq2SeqForConditionalGeneration,
 )
 from syntax_models.models.baselines.sentence_vae import SentenceVAE, SentenceVAEConfig
+from syntax_models.models.baselines.tokenization_pretrained import PretrainedSeq2SeqTokenizer
 from syntax_models.models.common.tokenization.pairs import Seq2SeqTokenizer
 from syntax_models.models.common.tokenization.sentences import SentenceTokenizer
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig

@@ -45,3 +45,22 @@ class TransformerSeq2SeqConfig(Seq2SeqConfig):
                 f"hidden_size ({self.hidden_size}) must be a multiple of attention_heads "
                 f"({self.attention_heads})"
             )
+
+
+class PretrainedSeq2SeqConfig(SyntaxConfig):
+    """The limits count words, as the other models' do, and not pieces."""
+
+    model_type = "pretrained_seq2seq"
+
+    pretrained_model: str = "google-t5/t5-small"
+    max_source_length: Count = 100
+    max_target_length: Count = 200
+    calibration: list | None = None
+
+    # These come from the pretrained model and its tokenizer.
+    pretrained_revision: str | None = None
+    pretrained_config: dict | None = None
+    base_ids: dict | None = None
+    target_vocab_size: int = 32
+    hidden_size: Count = 512
+    layers: Count = 6

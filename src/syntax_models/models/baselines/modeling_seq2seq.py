@@ -1,7 +1,7 @@
 """What the sequence-to-sequence baselines share: scoring whole targets, and decoding."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple
 
 import torch
 from annotated_types import Interval
@@ -100,54 +100,31 @@ class BeamSettings:
     rank_by: Literal["per_word", "total"] = "total"
 
 
-class Seq2SeqModel(SyntaxModel):
-    """A subclass supplies the encoder and the decoder, and ends `__init__` with `post_init()`."""
+class BeamSearchModel(SyntaxModel):
+    """An encoder-decoder that writes one id at a time."""
 
-    config: Seq2SeqConfig
     generation_settings = BeamSettings
+    one_beam_is_greedy: ClassVar[bool] = False
+    """Whether a lone beam ends only where the end is likeliest, and not at its best prefix."""
 
-    def __init__(self, config: Seq2SeqConfig) -> None:
-        super().__init__(config)
-        self.marks = nn.Embedding(2, config.hidden_size) if config.marked_words else None
-        self.output = OutputLayer(config)
+    @property
+    def longest_output(self) -> float:
+        return self.config.max_target_length
 
-    def embed_source(self, input_ids: Ids) -> States:
-        raise NotImplementedError
-
-    def encode(self, embedded: States, present: Mask) -> States:
-        raise NotImplementedError
-
-    def decode(self, tokens: Ids, memory: Memory, past: Any, keep: bool) -> tuple[States, Any]:
-        """The states after `tokens` and, with `keep`, the `past` that a next call goes on from."""
+    def next_word(
+        self, tokens: Rows, memory: Memory, past: Any
+    ) -> tuple[Float[Tensor, "rows ids"], Any]:
+        """Log-probabilities after `tokens`, and the `past` that a next call goes on from."""
         raise NotImplementedError
 
     def select_past(self, past: Any, rows: Rows) -> Any:
         raise NotImplementedError
 
-    def forward(
-        self,
-        input_ids: Ids,
-        attention_mask: Ids | None = None,
-        labels: Ids | None = None,
-        copy_ids: Ids | None = None,
-        marks: Ids | None = None,
-    ) -> LikelihoodOutput:
-        """log p(target, then the end token | source). An empty source or target scores -inf."""
-        if labels is None:
-            raise InputError("this model scores whole targets: pass labels, or call generate()")
-        memory, empty = self._read(input_ids, attention_mask, copy_ids, marks)
-        written = labels > PAD
-        self.config.check_length("target", written)
-        labels = keep_only(labels, written)
-        states, _ = self.decode(self._known(pad(labels, (1, 0), value=BOS)), memory, None, False)
-        scores, uniform = self.output(states, memory, with_end(labels))
-        impossible = empty | ~written.any(1) | scores.isneginf()
-        smoothing = self.config.label_smoothing if self.training else 0.0
-        objective = (1 - smoothing) * scores + smoothing * uniform
-        return LikelihoodOutput(
-            loss=-objective.masked_fill(impossible, 0.0).sum() / max(1, len(scores)),
-            log_likelihood=scores.detach().masked_fill(impossible, -torch.inf),
-        )
+    def _read(
+        self, input_ids: Ids, mask: Ids | None, copy_ids: Ids | None, marks: Ids | None
+    ) -> tuple[Memory, Bool[Tensor, " batch"]]:
+        """The encoded sources, and which of them are empty."""
+        raise NotImplementedError
 
     @torch.no_grad()
     def generate(
@@ -183,31 +160,87 @@ class Seq2SeqModel(SyntaxModel):
 
     def _search(self, memory: Memory, settings: BeamSettings, count: int) -> list[list[Hypothesis]]:
         past, owners = None, torch.arange(len(memory.states), device=memory.states.device)
+        beams, length = max(settings.num_beams, count), 0
+        longest = int(min(settings.max_length, self.longest_output))
 
         def advance(parents: Rows, tokens: Rows) -> Float[Tensor, "rows ids"]:
-            nonlocal memory, owners, past
+            nonlocal memory, owners, past, length
             # Beams mostly change places within their source, which leaves the memory as it is.
             if not torch.equal(owners[parents], owners):
                 memory = Memory(*(column.index_select(0, parents) for column in memory))
                 owners = owners[parents]
             past = None if past is None else self.select_past(past, parents)
-            states, past = self.decode(self._known(tokens[:, None]), memory, past, True)
-            return self.output.next_word(states, memory)
+            scores, past = self.next_word(tokens, memory, past)
+            if self.one_beam_is_greedy and beams == 1 and length < longest:
+                scores[scores.argmax(1) != EOS, EOS] = -torch.inf
+            length += 1
+            return scores
 
         return beam_search(
             advance,
             len(memory.states),
-            num_beams=max(settings.num_beams, count),
+            num_beams=beams,
             count=count,
-            max_length=min(settings.max_length, self.config.max_target_length),
+            max_length=longest,
             rank_by=settings.rank_by,
             device=memory.states.device,
+        )
+
+
+class Seq2SeqModel(BeamSearchModel):
+    """A subclass supplies the encoder and the decoder, and ends `__init__` with `post_init()`."""
+
+    config: Seq2SeqConfig
+
+    def __init__(self, config: Seq2SeqConfig) -> None:
+        super().__init__(config)
+        self.marks = nn.Embedding(2, config.hidden_size) if config.marked_words else None
+        self.output = OutputLayer(config)
+
+    def embed_source(self, input_ids: Ids) -> States:
+        raise NotImplementedError
+
+    def encode(self, embedded: States, present: Mask) -> States:
+        raise NotImplementedError
+
+    def decode(self, tokens: Ids, memory: Memory, past: Any, keep: bool) -> tuple[States, Any]:
+        """The states after `tokens` and, with `keep`, the `past` that a next call goes on from."""
+        raise NotImplementedError
+
+    def next_word(
+        self, tokens: Rows, memory: Memory, past: Any
+    ) -> tuple[Float[Tensor, "rows ids"], Any]:
+        states, past = self.decode(self._known(tokens[:, None]), memory, past, True)
+        return self.output.next_word(states, memory), past
+
+    def forward(
+        self,
+        input_ids: Ids,
+        attention_mask: Ids | None = None,
+        labels: Ids | None = None,
+        copy_ids: Ids | None = None,
+        marks: Ids | None = None,
+    ) -> LikelihoodOutput:
+        """log p(target, then the end token | source). An empty source or target scores -inf."""
+        if labels is None:
+            raise InputError("this model scores whole targets: pass labels, or call generate()")
+        memory, empty = self._read(input_ids, attention_mask, copy_ids, marks)
+        written = labels > PAD
+        self.config.check_length("target", written)
+        labels = keep_only(labels, written)
+        states, _ = self.decode(self._known(pad(labels, (1, 0), value=BOS)), memory, None, False)
+        scores, uniform = self.output(states, memory, with_end(labels))
+        impossible = empty | ~written.any(1) | scores.isneginf()
+        smoothing = self.config.label_smoothing if self.training else 0.0
+        objective = (1 - smoothing) * scores + smoothing * uniform
+        return LikelihoodOutput(
+            loss=-objective.masked_fill(impossible, 0.0).sum() / max(1, len(scores)),
+            log_likelihood=scores.detach().masked_fill(impossible, -torch.inf),
         )
 
     def _read(
         self, input_ids: Ids, mask: Ids | None, copy_ids: Ids | None, marks: Ids | None
     ) -> tuple[Memory, Bool[Tensor, " batch"]]:
-        """The encoded sources, and which of them are empty."""
         if self.config.copy and copy_ids is None:
             raise InputError("this model copies words, so it needs the tokenizer's copy_ids")
         present = input_ids != PAD if mask is None else mask.bool()

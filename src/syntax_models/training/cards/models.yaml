@@ -44,6 +44,15 @@ transformer_seq2seq:
   title: Transformer baseline
   summary: A small Transformer, trained from scratch. It has no explicit syntax.
 
+pretrained_seq2seq:
+  <<: *qcfg
+  title: Fine-tuned sequence-to-sequence baseline
+  summary: A pretrained encoder-decoder with all of its weights fine-tuned. It has no explicit syntax.
+  limits:
+    - It cannot read or write a character that both its pretrained vocabulary and this data lack.
+    - Its outputs need not be well formed, and may hold words that no target or source has.
+    - Decoding is greedy unless `num_beams` is set, so it can miss the best output.
+
 sivae: &sivae
   title: SIVAE
   summary: A syntax-infused variational autoencoder (Zhang et al., 2019, *Syntax-Infused Variational

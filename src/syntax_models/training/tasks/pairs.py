@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import torch
 from torch import Tensor
@@ -66,7 +66,7 @@ class PairTask(Task[Pair]):
     tokenizer_settings = PairTokenizerSettings
     datasets = DATASETS
     validation_metrics = ("perplexity", "exact_match", "bleu")
-    derived_fields = (
+    derived_fields: ClassVar[tuple[str, ...]] = (
         "source_vocab_size",
         "target_vocab_size",
         "source_trees",

@@ -16,6 +16,7 @@ from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.training.recipe.choosers import PAIR_CHOOSERS
 from syntax_models.training.tasks import Task
 from syntax_models.training.tasks.pairs import PairTask
+from syntax_models.training.tasks.pretrained import PretrainedPairTask
 from syntax_models.training.tasks.trees import TreeTask
 
 TASKS: dict[str, Task] = {
@@ -26,6 +27,7 @@ TASKS: dict[str, Task] = {
     "transformer_seq2seq": PairTask(
         TransformerSeq2SeqForConditionalGeneration, Seq2SeqTokenizer, PAIR_CHOOSERS
     ),
+    "pretrained_seq2seq": PretrainedPairTask(),
     "sivae": TreeTask(SIVAEForConditionalGeneration, SIVAETokenizer),
     "sentence_vae": TreeTask(SentenceVAE, SentenceTokenizer),
     "kneser_ney": TreeTask(KneserNeyModel, SentenceTokenizer),

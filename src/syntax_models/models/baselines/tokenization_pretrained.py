@@ -1,0 +1,178 @@
+"""A pretrained model's subword pieces, behind the units and sources of the other tokenizers."""
+
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer
+
+from syntax_models.errors import InputError
+from syntax_models.models.common.hub import pretrained
+from syntax_models.models.common.tokenization.pairs import Seq2SeqTokenizer
+from syntax_models.models.common.tokenization.vocabulary import (
+    BOS,
+    EOS,
+    FIRST_WORD,
+    PAD,
+    SPECIAL_TOKENS,
+    UNK,
+    word_to_token,
+)
+
+# Stand-ins for a space among spaced characters, and for SentencePiece's own sign for a space. Both
+# are white space to Python, so no normalised text holds them, and not to `tokenizers`.
+_SPACE, _SPACE_SIGN = "\x1e", "\x1f"
+# A unigram score that loses to any other spelling.
+_LAST_RESORT = -1e4
+
+
+class PretrainedSeq2SeqTokenizer(Seq2SeqTokenizer):
+    """Ids are pieces: the reserved ids, then the pretrained model's, then the added characters.
+
+    Words are still those of the units, in `split`, `words` and whatever counts them. `base_ids`
+    holds what the model needs to know of the pretrained vocabulary, in that vocabulary's own ids.
+    """
+
+    def __init__(self, *args: Any, base_ids: Mapping[str, Any] | None = None, **kwargs: Any):
+        self.base_ids = dict(base_ids or {})
+        super().__init__(*args, base_ids=self.base_ids, **kwargs)
+        self.model_input_names = ["input_ids", "attention_mask"]
+
+    @classmethod
+    def from_texts(  # type: ignore[override]
+        cls,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        *,
+        pretrained_model: str,
+        **settings: Any,
+    ) -> Self:
+        """The pieces of a Hub id or folder, and a new one for each character that they lack."""
+        sources, targets = list(sources), list(targets)
+        words = Seq2SeqTokenizer.from_texts(sources, targets, **settings)
+        base = pretrained.load(AutoTokenizer, *pretrained.pin(pretrained_model))
+        if not hasattr(base, "backend_tokenizer") or base.eos_token_id is None:
+            raise InputError(
+                f"{pretrained_model}: cannot be fine-tuned here: its tokenizer needs an end token "
+                "and a tokenizer.json"
+            )
+        texts = [_spelt(words, words.read_source(source)) for source in sources]
+        texts += [_spelt(words, target, target=True) for target in targets]
+        characters = set("".join(texts)) - {" "}
+        pieces = _pieces_of(base, words._source.normalizer, characters)
+        options = {
+            name: words.init_kwargs[name]
+            for name in ("source_units", "target_units", "learnt_units", *vars(words.source_format))
+        }
+        tokenizer = cls(pieces, pieces, base_ids=_base_ids(base), **options)
+        for target in dict.fromkeys(targets):
+            written = tokenizer.decode(tokenizer(text_target=target)["input_ids"])
+            if written != tokenizer.normalize(target):
+                raise InputError(
+                    f"{pretrained_model}: its tokenizer turns the target {target!r:.80} into "
+                    f"{written!r:.80}; choose another model.pretrained_model"
+                )
+        return tokenizer
+
+    def add_tokens(self, *args: Any, **kwargs: Any) -> int:
+        raise InputError("this tokenizer takes no new words: it spells them in pieces")
+
+    def unknown_words(self, text: str, target: bool = False) -> list[str]:
+        """The distinct words that hold a character with no piece."""
+        return [
+            word
+            for word in dict.fromkeys(self.words(text, target))
+            if UNK in self._target.encode(word.replace("▁", _SPACE_SIGN)).ids
+        ]
+
+    def convert_tokens_to_string(self, tokens: list[str]) -> str:
+        text = self._target.decoder.decode(tokens)
+        if self.target_units == "characters":
+            text = text.replace(" ", "")
+        return " ".join(text.replace(_SPACE_SIGN, "▁").replace(_SPACE, " ").split())
+
+    def _tokenize(self, text: str, target: bool = False, **kwargs: Any) -> list[str]:
+        return self._target.encode(_spelt(self, text, target)).tokens
+
+    def _batch_of_words(self, texts: Any, target: bool = False) -> list[list[str]]:
+        one = isinstance(texts, str) or not isinstance(texts, Iterable)
+        return [self._tokenize(text, target) for text in ([texts] if one else texts)]
+
+    def _source_id(self, word: str) -> int:
+        return self._source.token_to_id(word_to_token(word)) or UNK
+
+    def _word_columns(self, sources: Any) -> dict[str, list[list[Any]]]:
+        return {}
+
+    def _decode(  # type: ignore[override]
+        self, token_ids: Any, skip_special_tokens: bool = False, **kwargs: Any
+    ) -> str:
+        hidden = (PAD, BOS, EOS) if skip_special_tokens else ()
+        ids = [token_ids] if isinstance(token_ids, int) else token_ids
+        shown = [index for index in ids if index >= 0 and index not in hidden]
+        return self.convert_tokens_to_string(list(map(self._convert_id_to_token, shown)))
+
+
+def _spelt(tokenizer: Seq2SeqTokenizer, text: str, target: bool = False) -> str:
+    """The text as the pretrained model sees it: `F r o s c h ⟨N NOM PL⟩`, or `a big dog ; big`."""
+    units, spelt = tokenizer.units[target], tokenizer.normalize(text)
+    words = units.split(spelt)
+    if units.kind == "characters":
+        spelt = " ".join(word.replace(" ", _SPACE) for word in words)
+    elif units.lowercase or units.marks is not None:
+        spelt = units.join(words, {pair: " " * bool(g) for pair, g in units.gaps(spelt).items()})
+    if marks := getattr(text, "marks", ()):
+        marked = " ".join(word for word, mark in zip(text.split(), marks, strict=True) if mark)
+        spelt += f" ; {marked.lower() if units.lowercase else marked}"
+    if tags := getattr(text, "tags", ()):
+        spelt += " " + "".join(tags).replace("⟩⟨", " ")
+    return spelt.replace("▁", _SPACE_SIGN)
+
+
+def _pieces_of(base: Any, normalizer: Any, characters: set[str]) -> Tokenizer:
+    """The base's pieces under our ids. Its normaliser goes, since NFKC would write `ʰ` as `h`."""
+    layout = json.loads(base.backend_tokenizer.to_str())
+    layout |= dict.fromkeys(("normalizer", "post_processor", "truncation", "padding"))
+    layout["added_tokens"], model = [], layout["model"]
+    names = {index: name for name, index in base.get_vocab().items()}
+    reserved = set(_base_ids(base)["reserved"])
+    # No text is cut into a piece that holds a space, so a written `</s>` stays text.
+    pieces = [f"<reserved {i}>" if i in reserved else names[i] for i in range(max(names) + 1)]
+
+    def build(added: list[str]) -> Tokenizer:
+        spellings = [*SPECIAL_TOKENS.values(), *pieces, *added]
+        if model["type"] == "Unigram":
+            scores = dict(model["vocab"]) | dict.fromkeys(spellings[:FIRST_WORD], _LAST_RESORT)
+            least = min(score for _, score in model["vocab"])
+            own = {"vocab": [[s, scores.get(s, least)] for s in spellings], "unk_id": UNK}
+        else:
+            own = {"vocab": {spelling: index for index, spelling in enumerate(spellings)}}
+            own["unk_token"] = SPECIAL_TOKENS[UNK]
+        tokenizer = Tokenizer.from_str(json.dumps(layout | {"model": model | own}))
+        tokenizer.normalizer = normalizer
+        return tokenizer
+
+    # Doubled, because a piece may have a character only at the start of a word.
+    known = build([])
+    return build([each for each in sorted(characters) if UNK in known.encode(2 * each).ids])
+
+
+def _base_ids(base: Any) -> dict[str, Any]:
+    """The `size`, the ids around a `source` and before a `target`, and those that are no text."""
+    ids = set(base.get_vocab().values())
+    gaps = set(range(max(ids))) - ids
+
+    def ends(**text: str) -> list[list[int]]:
+        probe = base(**text, return_special_tokens_mask=True)
+        row, special = probe["input_ids"], probe["special_tokens_mask"]
+        return [row[: special.index(0)], row[len(row) - special[::-1].index(0) :]]
+
+    return {
+        "size": max(ids) + 1,
+        "source": ends(text="a"),
+        "target": ends(text_target="a")[0],
+        "end": base.eos_token_id,
+        "unknown": base.eos_token_id if base.unk_token_id is None else base.unk_token_id,
+        "reserved": sorted({*base.all_special_ids, *base.added_tokens_decoder, *gaps}),
+    }
