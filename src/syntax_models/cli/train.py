@@ -15,6 +15,7 @@ from syntax_models.training.recipe import files
 _KEYS = {
     "target_file": "data.train_target_file",
     "seed": "seed",
+    "init_from": "init_from",
     "max_steps": "max_steps",
     "feature_column": "tokenizer.feature_columns",
 }
@@ -43,6 +44,10 @@ def train(
     overwrite: Annotated[
         bool, Option("--overwrite", help="Start from step 0, whatever the folder holds.")
     ] = False,
+    init_from: Annotated[
+        str | None,
+        Option(metavar="MODEL", help="A trained model to start from."),
+    ] = None,
 ) -> None:
     """Train a model from a recipe. The same command resumes an unfinished run."""
     from accelerate import PartialState
@@ -62,6 +67,7 @@ def train(
         source_column=source_column,
         target_column=target_column,
         feature_column=feature_column or None,
+        init_from=init_from,
         seed=seed,
         max_steps=max_steps,
     )

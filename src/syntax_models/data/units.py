@@ -149,6 +149,21 @@ def learn_units(kinds: Sequence[Kind], sources: Sequence[str], targets: Sequence
     return PairUnits(source, target)
 
 
+def extend_units(units: PairUnits, sources: Sequence[str], targets: Sequence[str]) -> PairUnits:
+    """Units that cut old texts as before, and know the symbols and spacing of these too."""
+    source, target = units
+    if target.kind == "text":
+        symbols, rest = list(target.symbols), list(targets)
+        for pattern in (regex.compile(each, regex.V1) for each in _SYMBOLS):
+            if any(map(pattern.fullmatch, target.symbols)):
+                symbols += sorted({each for text in rest for each in pattern.findall(text)})
+                rest = [pattern.sub(" ", text) for text in rest]
+        target = replace(target, symbols=list(dict.fromkeys(symbols)))
+        spaces = _spaces(target, source, sources, targets) | dict(target.spaces)
+        target = replace(target, spaces=spaces)
+    return PairUnits(source, target)
+
+
 def _marks_that_matter(sources: Sequence[str], targets: Sequence[str]) -> str | None:
     """Not those that only end sources, unless a target has them or depends on them."""
     rows = [_TEXT.split(text) for text in sources]

@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -15,6 +16,7 @@ from syntax_models.training.runs.processes import Processes
 from syntax_models.training.runs.resources import CostMeter
 from syntax_models.training.runs.results import describe_metrics
 from syntax_models.training.runs.tracking import Tracker
+from syntax_models.training.start import Start
 from syntax_models.training.step import TrainingStep, learning_rate_at
 from syntax_models.training.tasks import Metrics, Task
 
@@ -32,13 +34,18 @@ class TrainingLoop:
         validation: Sequence[Any],
         folder: RunFolder,
         processes: Processes,
+        start: Start | None = None,
     ) -> None:
         self._task, self._recipe, self._validation = task, recipe, validation
         self._folder, self._processes = folder, processes
         self._tracker = Tracker(recipe, folder, processes.is_main_process)
 
-        self.tokenizer = task.build_tokenizer(train, recipe)
-        self._encoded = task.encode(self.tokenizer, train)
+        self._start = start
+        if start is None:
+            self.tokenizer = task.build_tokenizer(train, recipe)
+            self._encoded = task.encode(self.tokenizer, train)
+        else:
+            self.tokenizer, self._encoded = start.tokenizer, start.prepare(task, recipe, train)
         self.state = checkpoints.TrainingState()
         # Only validation data can choose among attempts.
         self._attempts = recipe.attempts if validation else 1
@@ -135,10 +142,13 @@ class TrainingLoop:
 
     def _build_model(self) -> Any:
         seed_step(self._recipe.seed, 0, self.state.attempt)
-        model = self._task.model_class(self._task.build_config(self.tokenizer, self._recipe))
+        if self._start is None:
+            model = self._task.model_class(self._task.build_config(self.tokenizer, self._recipe))
+            model.observe_training_data(self._encoded)
+        else:
+            model = self._start.build_model()
         for name, value in self._recipe.generation.items():
             setattr(model.generation_config, name, value)
-        model.observe_training_data(self._encoded)
         return model
 
     def _start_next_attempt(self) -> None:
@@ -150,7 +160,8 @@ class TrainingLoop:
         # In place, since the optimiser and the other processes hold these very parameters.
         self.model.load_state_dict(self._build_model().state_dict())
         self._step.optimizer.state.clear()
-        self._processes.say(f"Attempt {state.attempt + 1} of {self._attempts}, from fresh weights.")
+        origin = "fresh weights" if self._start is None else self._start.name
+        self._processes.say(f"Attempt {state.attempt + 1} of {self._attempts}, from {origin}.")
 
     def _take_step(self) -> None:
         state, processes = self.state, self._processes
@@ -160,7 +171,8 @@ class TrainingLoop:
         whole = self.plan.batch(self._attempt_step)
         indices, share = process_share(whole, processes.process_index, processes.num_processes)
         batch = self._task.collate([self._encoded[index] for index in indices])
-        result = self._step(batch, self._learning_rate(), share)
+        with self._start.slowing_old_weights(self.model) if self._start else nullcontext():
+            result = self._step(batch, self._learning_rate(), share)
 
         if result.underivable and not state.underivable:
             self._processes.say(

@@ -18,11 +18,13 @@ from syntax_models.training.loop import TrainingLoop
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.builder import Draft, RecipeSource, gather_settings
 from syntax_models.training.recipe.files import Setting, Settings
+from syntax_models.training.recipe.inherited import fit_to_new_data, inherit
 from syntax_models.training.recipe.saved import History, check_unchanged, follow, reseeded
 from syntax_models.training.runs import RESULTS, RUN, RunFolder, seed_folder
 from syntax_models.training.runs.processes import Processes
 from syntax_models.training.runs.resources import peak_memory_mb
 from syntax_models.training.splits import Splits
+from syntax_models.training.start import Start
 from syntax_models.training.tasks import Choice, Task
 
 
@@ -36,6 +38,7 @@ def train(
     data_dir: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
+    init_from: str | Path | None = None,
 ) -> dict[str, Any]:
     """Train a model into `output_dir`, or resume the unfinished run there.
 
@@ -48,12 +51,15 @@ def train(
         data_dir: The folder that holds the files of named data sets.
         settings: Laid over the recipe, such as `{"seed": 2, "model.hidden_size": 64}`.
         overwrite: Start from step 0, whatever the folder holds.
+        init_from: A trained model to start from: a folder or a Hub id.
 
     Returns:
         The results, which are also in `results.json`.
     """
     datasets = {"train": train_dataset, "validation": validation_dataset, "test": test_dataset}
     given = gather_settings(recipe, settings)
+    if init_from is not None:
+        given["init_from"] = Setting(str(init_from), "init_from")
     with sharing_cores():
         return run_recipe(given, output_dir, datasets, data_dir, overwrite=overwrite)
 
@@ -111,8 +117,12 @@ def run_recipe(
     With `reuse`, the same run already finished is no error. A new run takes its settings from the
     one in `like`, as if it were resuming that.
     """
-    draft, processes = Draft(given), Processes()
     folder = RunFolder(Path(output_dir).expanduser())
+    start, settings = None, given
+    if "init_from" in given and given["init_from"].value is not None:
+        start = Start(given["init_from"], folder.path)
+        settings = inherit(given, start.model, start.tokenizer)
+    draft, processes = Draft(settings), Processes()
     finished = not overwrite and processes.on_main((folder.path / RESULTS).exists)
     kept = ""
     if not overwrite and (reuse or not finished):
@@ -121,9 +131,13 @@ def run_recipe(
         elif like and (saved := processes.on_main(like.saved_run)):
             kept = follow(draft, reseeded(saved, draft.recipe.seed), like.path)
     splits = draft.plan(datasets, None if data_dir is None else Path(data_dir).expanduser())
+    if start:
+        fit_to_new_data(draft, given, splits)
     task, resolved, choices = draft.task, draft.recipe, draft.choices
     run = {"recipe": resolved.to_dict(), "data": splits.fingerprints(task)}
-    run["history"] = asdict(History.of(given, draft))
+    run["history"] = asdict(History.of(settings, draft))
+    if start:
+        run["data"]["starting model's"] = start.fingerprint()
     check = partial(check_unchanged, run=run, folder=folder.path)
     if finished and reuse:
         earlier, results = processes.on_main(folder.read_finished)
@@ -134,12 +148,15 @@ def run_recipe(
     if (repo_id := resolved.hub_model_id) is not None:
         processes.on_main(check_destination, repo_id)
     train, validation = splits.examples["train"], splits.examples["validation"]
-    for doubt in task.doubts(train, resolved) if processes.is_main_process else ():
+    for doubt in task.doubts(train, resolved) if processes.is_main_process and not start else ():
         warnings.warn(doubt, stacklevel=2)
-    loop = TrainingLoop(task, resolved, train, validation, folder, processes)
+    loop = TrainingLoop(task, resolved, train, validation, folder, processes, start)
+    splits.notes += start.notes if start else []
 
     def finish() -> dict[str, Any]:
         task.finish(loop.model, loop.tokenizer, train, validation)
+        if start:
+            start.finish(loop.model, validation)
         with folder.writing() as staging:
             loop.model.save_pretrained(staging)
             loop.tokenizer.save_pretrained(staging)

@@ -126,6 +126,9 @@ class KneserNeyModel(LanguageModel):
         self.anchor = nn.Parameter(torch.zeros(1))
         self.post_init()
 
+    def fixed_vocabulary(self) -> str | None:
+        return "its n-grams are numbered by it"
+
     def observe_training_data(self, examples: Sequence[Mapping[str, Any]]) -> None:
         sentences = [example["input_ids"] for example in examples]
         levels = count_levels(sentences, self.config.vocab_size, self.config.order)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from copy import deepcopy
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
@@ -13,7 +14,8 @@ from transformers import AutoTokenizer, GenerationConfig, GenerationMixin, PreTr
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
-from syntax_models.models.common import hub
+from syntax_models.errors import InputError
+from syntax_models.models.common import growth, hub
 from syntax_models.models.common.generation_arguments import resolve_settings, with_stock_arguments
 from syntax_models.models.common.hub.publishing import publish
 
@@ -101,6 +103,58 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
             else:
                 init.zeros_(parameter)
 
+    def resize_token_embeddings(  # type: ignore[override]
+        self, new_num_tokens: int | None = None, *, target_vocab_size: int | None = None
+    ) -> nn.Module | None:
+        """Make room for added source words, and target words. Returns the one table, if any."""
+        if reason := self.fixed_vocabulary():
+            raise InputError(f"this model's vocabulary cannot grow: {reason}")
+        sizes, config = growth.vocabulary_sizes(self.config), deepcopy(self.config)
+        if target_vocab_size is not None and len(sizes) == 1:
+            raise InputError("this model has one vocabulary, so it takes no target_vocab_size")
+        for name, size in zip(sizes, (new_num_tokens, target_vocab_size), strict=False):
+            if size is not None and size < sizes[name]:
+                raise InputError(f"a vocabulary can only grow, and {name} is {sizes[name]:,}")
+            setattr(config, name, size or sizes[name])
+        larger = growth.grown(self, config)
+        for name, parameter in self.named_parameters():
+            larger.get_parameter(name).requires_grad_(parameter.requires_grad)
+        self.config.update(growth.vocabulary_sizes(config))
+        for part in larger.modules():
+            if getattr(part, "config", None) is config:
+                part.config = self.config
+        for name, part in larger.named_children():
+            setattr(self, name, part)
+        with suppress(NotImplementedError):
+            return self.get_input_embeddings()
+        return None
+
+    def get_input_embeddings(self) -> nn.Module:
+        """The table of source words, in a model that has just one."""
+        axes = {} if self.fixed_vocabulary() else growth.word_axes(self)
+        tables = [
+            module
+            for name, module in self.named_modules()
+            if isinstance(module, nn.Embedding)
+            and axes.get(f"{name}.weight", {}).keys() - {growth.TARGET_SIZE}
+        ]
+        if len(tables) != 1:
+            raise NotImplementedError(
+                f"this {self.config.model_type} model has no single table of word embeddings"
+            )
+        return tables[0]
+
+    def fixed_vocabulary(self) -> str | None:
+        """Why the vocabulary cannot grow, if it cannot."""
+        return None
+
+    def start_new_words(self, old_config: Any, stand_ins: Sequence[growth.StandIn]) -> None:
+        """Adjust what `growth.grown` gave the words that a model of `old_config` lacked."""
+
+    def words_are_independent(self) -> bool:
+        """Whether a new word can be learnt with no change to any old weight."""
+        return False
+
     def clipping_groups(self) -> list[list[nn.Parameter]]:
         """Parameters whose gradient norms are clipped together."""
         return [list(self.parameters())]
@@ -111,6 +165,9 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
 
     def observe_training_data(self, examples: Sequence[Mapping[str, Any]]) -> None:
         """See the tokenised training examples, once, before the first step."""
+
+    def observe_more_data(self, examples: Sequence[Mapping[str, Any]], old_config: Any) -> None:
+        """The same, for a model that was trained before, with the vocabularies of `old_config`."""
 
     def set_training_progress(self, fraction: float) -> None:
         """Learn how much of the run is done, before each step."""

@@ -17,6 +17,7 @@ from syntax_models.charts.backend import at_least_float32
 from syntax_models.charts.source import Tree
 from syntax_models.errors import InputError
 from syntax_models.models.common import hub
+from syntax_models.models.common.growth import StandIn
 from syntax_models.models.common.modeling import (
     GenerationOutput,
     LikelihoodOutput,
@@ -51,6 +52,7 @@ from syntax_models.models.qcfg.target_grammar import Constituent, Derivation, Ta
 Pieces = Int[Tensor, "batch length pieces"]
 
 RULES_NAME = "rules.json"
+NEW_WORD_COST = 20.0  # In nats, in the source parser.
 HYPOTHESES_AT_ONCE = 256
 PARSERS = {"pcfg": SourceParser, "precedence": PrecedenceParser}
 ENCODERS = {"tree_lstm": TreeEncoder, "nearest_words": NearestWords}
@@ -116,6 +118,26 @@ class QCFGForConditionalGeneration(SyntaxModel):
         for part in (self.lexicon, self.loans):
             if part is not None:
                 part.observe(examples)
+        self._observe_spans(examples)
+
+    def observe_more_data(self, examples: Sequence[Mapping[str, Any]], old_config: Any) -> None:
+        if self.lexicon is not None:
+            self.lexicon.observe_more(examples, old_config)
+        self._observe_spans(examples)
+
+    def start_new_words(self, old_config: Any, stand_ins: Sequence[StandIn]) -> None:
+        if self.spans is None and isinstance(self.parser, SourceParser):
+            # So that old sentences keep their trees. A word's own bias decides no tree.
+            biases = self.parser.get_parameter("words.1.bias")
+            biases[old_config.source_vocab_size :] -= NEW_WORD_COST
+        if self.loans is not None:
+            for each in stand_ins:
+                self.loans.lenders[each.source] = self.loans.lenders[each.old_source]
+
+    def words_are_independent(self) -> bool:
+        return self.spans is None and isinstance(self.rules, CompositionalRules)
+
+    def _observe_spans(self, examples: Sequence[Mapping[str, Any]]) -> None:
         if self.spans is not None:
             sources, targets = [], []
             for example in examples:

@@ -43,6 +43,21 @@ class LexiconPrior(nn.Module):
                 known = [word for word in words if word < len(self.target_groups)]
                 self.source_groups[sources[rows]] = self.target_groups[known] = group
 
+    def observe_more(self, examples: Sequence[Mapping[str, Any]], old: QCFGConfig) -> None:
+        """Keep the old groups that these pairs bear out, and add those of new words alone."""
+        sources, targets = self.source_groups.clone(), self.target_groups.clone()
+        for example in examples:
+            words = targets.new_tensor([w for w in example["labels"] if w < len(targets)])
+            targets[words[~torch.isin(targets[words], sources[example["input_ids"]])]] = 0
+        self.observe(examples)
+        # A few pairs can tie an old word to anything.
+        self.source_groups[: old.source_vocab_size] = 0
+        self.target_groups[: old.target_vocab_size] = 0
+        self.target_groups[~torch.isin(self.target_groups, self.source_groups)] = 0
+        last = sources.max()
+        for groups, kept in (self.source_groups, sources), (self.target_groups, targets):
+            groups.copy_(torch.where(groups > 0, groups + last, kept))
+
     def forward(
         self, emissions: Float[Tensor, "rows emitters vocabulary"], words: Int[Tensor, " rows"]
     ) -> Float[Tensor, "rows emitters vocabulary"]:

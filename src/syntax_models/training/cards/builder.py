@@ -1,5 +1,6 @@
 """The card of finished runs, from the template `run.md`, and the Hub folder that holds it."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -60,6 +61,7 @@ def build_card(task: Task, recipe: Recipe, runs: Sequence[Results], weights: boo
         outputs="\n".join(map(describe_output, first["outputs"])),
         tables={split: seed_table(runs, split) for split in _MEASURED},
         recipe_text=yaml.safe_dump(public_recipe(recipe), sort_keys=False, allow_unicode=True),
+        init_from=public_recipe(recipe).get("init_from"),
         number="{:,.0f}".format,
     )
 
@@ -95,6 +97,8 @@ def public_recipe(recipe: Recipe) -> dict[str, Any]:
         }
 
     values = {key: value for key, value in recipe.to_dict().items() if key not in HUB_KEYS}
+    if recipe.init_from and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", recipe.init_from):
+        values["init_from"] = PureWindowsPath(recipe.init_from).name  # A Hub id stays whole.
     values["data"] = {
         # A Windows path splits at either kind of slash.
         key: PureWindowsPath(value).name if key.endswith("_file") else value

@@ -35,6 +35,8 @@ class Recipe:
 
     description: str = ""
     seed: Seed = 1
+    init_from: str | None = None
+    old_weights_rate: Annotated[float, Interval(ge=0, le=1)] | None = None
 
     batch_size: Count = 16
     group_by_length: bool = False

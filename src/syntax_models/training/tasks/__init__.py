@@ -118,6 +118,12 @@ class Task(ABC, Generic[Example]):
     ) -> None:
         """Add to a trained model whatever else is saved with it."""
 
+    def grow_tokenizer(
+        self, tokenizer: Any, examples: Sequence[Example], recipe: Recipe
+    ) -> dict[str, Any]:
+        """Add the examples' words to a trained model's tokenizer. Returns the config's changes."""
+        return {}
+
     @abstractmethod
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Example]:
         """A split of the data set `data.name`; empty if it has no such split."""

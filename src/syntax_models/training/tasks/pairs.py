@@ -169,6 +169,21 @@ class PairTask(Task[Pair]):
         sources, targets = [pair.source for pair in examples], [pair.target for pair in examples]
         return self.tokenizer_class.from_texts(sources, targets, **options)
 
+    def grow_tokenizer(
+        self, tokenizer: Any, examples: Sequence[Pair], recipe: Recipe
+    ) -> dict[str, Any]:
+        tokenizer.add_texts(
+            [pair.source for pair in examples],
+            [pair.target for pair in examples],
+            joint=recipe.tokenizer.joint,
+            min_count=recipe.tokenizer.min_count,
+            leave_out_copies=recipe.model.get("parser") == "spans" and tokenizer.copy,
+        )
+        return {
+            "source_vocab_size": tokenizer.vocab_size,
+            "target_vocab_size": tokenizer.target_vocab_size,
+        } | ({"brackets": tokenizer.target_brackets()} if "parser" in recipe.model else {})
+
     def build_config(self, tokenizer: Any, recipe: Recipe) -> Any:
         settings = recipe.model_settings | ({"source_trees": True} if tokenizer.needs_trees else {})
         if "parser" in settings:

@@ -79,6 +79,13 @@ class TreeTask(Task[Sentence]):
             return tokenizer
         return self.tokenizer_class.from_sentences(texts, **options)
 
+    def grow_tokenizer(
+        self, tokenizer: Any, examples: Sequence[Sentence], recipe: Recipe
+    ) -> dict[str, Any]:
+        texts = (" ".join(each.words) for each in examples)
+        tokenizer.add_sentences(texts, min_count=recipe.tokenizer.min_count)
+        return {"vocab_size": tokenizer.vocab_size}
+
     def build_config(self, tokenizer: Any, recipe: Recipe) -> Any:
         names = [name for name in self.derived_fields if hasattr(self.config_class, name)]
         sizes = {name: getattr(tokenizer, name) for name in names}

@@ -34,6 +34,13 @@ def evaluating(model: torch.nn.Module) -> Iterator[None]:
 class SentenceModel(SyntaxModel):
     generation_settings: ClassVar[type[Any]] = generation.SentenceGenerationSettings
 
+    def fixed_vocabulary(self) -> str | None:
+        if getattr(self.config, "bag", False):
+            return "its lexicon was learnt with it"
+        if getattr(self.config, "shortlist_size", None):
+            return "its softmax groups the words by frequency (shortlist_size)"
+        return None
+
     def generate(
         self,
         input_ids: Ids,

@@ -24,6 +24,7 @@ from syntax_models.models.common.tokenization.vocabulary import (
     load_vocabulary,
     normalized,
     token_to_word,
+    with_words,
     word_to_token,
 )
 
@@ -107,6 +108,32 @@ class WordTokenizer(PreTrainedTokenizer):
 
     def get_vocab(self) -> dict[str, int]:
         return self._source.get_vocab()
+
+    def settings(self) -> dict[str, Any]:
+        """The keys of a recipe's `tokenizer:` that would read text as this tokenizer does."""
+        joint = self._source.get_vocab() == self._target.get_vocab()
+        return {"lowercase": self.normalize("A") == "a", "joint": joint}
+
+    def add_tokens(
+        self, new_tokens: Any, special_tokens: bool = False, *, target: bool = False
+    ) -> int:
+        """Give ids to source (or target) words. Returns how many were new."""
+        words = []
+        for token in map(str, new_tokens if isinstance(new_tokens, list | tuple) else [new_tokens]):
+            if special_tokens and token in SPECIAL_TOKENS.values():
+                continue
+            if len(parts := self.words(token, target)) != 1:
+                raise InputError(f"{token!r} is not one word: this tokenizer reads it as {parts}")
+            for word in self.unknown_words(token, target):
+                words.append(word if target or self.units.source.kind != "text" else word.lower())
+        return self._add_words(words, target)
+
+    def _add_words(self, words: Iterable[str], target: bool) -> int:
+        old = self._target if target else self._source
+        new = with_words(old.get_vocab(), words, old.normalizer)
+        self._source, self._target = (self._source, new) if target else (new, self._target)
+        self._update_total_vocab_size()
+        return new.get_vocab_size() - old.get_vocab_size()
 
     def split(self, text: str, target: bool = False) -> list[str]:
         """The words of a source (or target) as they are written, one for each id."""

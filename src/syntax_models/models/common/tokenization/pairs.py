@@ -8,11 +8,20 @@ from typing import Any, ClassVar, Literal, Self
 
 from syntax_models.data.pairs import Pair
 from syntax_models.data.sources import Source, SourceFormat
-from syntax_models.data.units import SIDES, Kind, PairUnits, Units, choose_kind, learn_units
+from syntax_models.data.units import (
+    SIDES,
+    Kind,
+    PairUnits,
+    Units,
+    choose_kind,
+    extend_units,
+    learn_units,
+)
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization import WordTokenizer
 from syntax_models.models.common.tokenization.vocabulary import (
     build_normalizer,
+    commonest_first,
     normalized,
     number_words,
 )
@@ -84,29 +93,41 @@ class PairTokenizer(WordTokenizer):
             for kind, own, side in zip((source_units, target_units), texts, SIDES, strict=True)
         ]
         units, brackets = learn_units(kinds, *texts), balanced_kinds(texts[1])
-        rows = [list(map(own.split, side)) for own, side in zip(units, texts, strict=True)]
-        if leave_out_copies and kinds[1] != "characters":
-            rows[1] = [
-                [word for word in target if word not in source or brackets_in(word, brackets)]
-                for source, target in zip(*rows, strict=True)
-            ]
-        fold = str.lower if kinds[0] == "text" else str
-        counts = Counter(map(fold, chain(*rows[0]))), Counter(chain(*rows[1]))
-        # However rare they are, these give a pair its structure.
-        for tag in {tag for source in read for tag in getattr(source, "tags", ())}:
-            counts[0][tag] = min_count
-        for word in filter(lambda word: brackets_in(word, brackets), list(counts[1])):
-            counts[1][word] = max(counts[1][word], min_count)
-        if joint:
-            counts = (counts[0] + counts[1],) * 2
+        counts = _count_words(read, texts, units, brackets, min_count, joint, leave_out_copies)
         return cls(
             *(number_words(each, min_count, normalizer) for each in counts),
             source_units=kinds[0],
             target_units=kinds[1],
-            learnt_units=[{k: v for k, v in asdict(each).items() if k != "kind"} for each in units],
+            learnt_units=_learnt(units),
             brackets=brackets,
             **settings,
         )
+
+    def add_texts(
+        self,
+        sources: Iterable[str],
+        targets: Iterable[str],
+        *,
+        joint: bool = False,
+        min_count: int = 1,
+        leave_out_copies: bool = False,
+    ) -> None:
+        """Add the new words of more pairs, as `from_texts` counts them. Old ids stay."""
+        read = list(map(self.read_source, sources))
+        texts = [[normalized(t, self._source.normalizer) for t in side] for side in (read, targets)]
+        self.units = extend_units(self.units, *texts)
+        self.init_kwargs["learnt_units"] = _learnt(self.units)
+        # The extra target shows each old kind of bracket, which the new targets may lack.
+        still = balanced_kinds([self.brackets, *texts[1]])
+        self.brackets = "".join(kind for kind in self.brackets if kind in still)
+        options = min_count, joint, leave_out_copies
+        counts = _count_words(read, texts, self.units, self.brackets, *options)
+        for target, own in enumerate(counts):
+            self._add_words(commonest_first(own, min_count), bool(target))
+
+    def settings(self) -> dict[str, Any]:
+        units = {"source_units": self.source_units, "target_units": self.target_units}
+        return super().settings() | asdict(self.source_format) | units
 
     def target_brackets(self) -> list[list[Any]]:
         """Each target id that holds any of `brackets`: which, and whether it is nothing else."""
@@ -214,6 +235,38 @@ class PairTokenizer(WordTokenizer):
             bare = replace(self.source_format, feature_columns=())
             text = bare.read(text) if source == text else self.read_source(source or "")
         return super()._decode(token_ids, skip_special_tokens, source=text, **kwargs)
+
+
+def _count_words(
+    sources: Sequence[str],
+    texts: Sequence[Sequence[str]],
+    units: PairUnits,
+    brackets: str,
+    min_count: int,
+    joint: bool,
+    leave_out_copies: bool,
+) -> tuple[Counter[str], Counter[str]]:
+    """`texts` has each side, normalised, and `sources` has the tags."""
+    rows = [list(map(own.split, side)) for own, side in zip(units, texts, strict=True)]
+    if leave_out_copies and units.target.kind != "characters":
+        rows[1] = [
+            [word for word in target if word not in source or brackets_in(word, brackets)]
+            for source, target in zip(*rows, strict=True)
+        ]
+    fold = str.lower if units.source.kind == "text" else str
+    counts = Counter(map(fold, chain(*rows[0]))), Counter(chain(*rows[1]))
+    # However rare they are, these give a pair its structure.
+    for tag in {tag for source in sources for tag in getattr(source, "tags", ())}:
+        counts[0][tag] = min_count
+    for word in filter(lambda word: brackets_in(word, brackets), list(counts[1])):
+        counts[1][word] = max(counts[1][word], min_count)
+    if joint:
+        counts = (counts[0] + counts[1],) * 2
+    return counts
+
+
+def _learnt(units: PairUnits) -> list[dict[str, Any]]:
+    return [{k: v for k, v in asdict(each).items() if k != "kind"} for each in units]
 
 
 class Seq2SeqTokenizer(PairTokenizer):

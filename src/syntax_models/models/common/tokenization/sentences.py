@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from statistics import median_high
 from typing import Any, ClassVar, Self
 
 from tokenizers import Tokenizer
 
 from syntax_models.models.common.tokenization import WordTokenizer
-from syntax_models.models.common.tokenization.vocabulary import build_vocabulary
+from syntax_models.models.common.tokenization.vocabulary import build_vocabulary, commonest_first
 
 
 class SentenceTokenizer(WordTokenizer):
@@ -58,6 +59,20 @@ class SentenceTokenizer(WordTokenizer):
             spellings=_spellings(map(split, texts), words) if lowercase else {},
             **kwargs,
         )
+
+    def add_sentences(self, texts: Iterable[str], *, min_count: int = 1) -> None:
+        """Add the new words that are seen `min_count` times."""
+        texts = list(texts)
+        rows = list(map(self.words, texts))
+        self._add_words(commonest_first(Counter(chain(*rows)), min_count), target=False)
+        self.longest_length = max([self.longest_length, *map(len, rows)])
+        if self.settings()["lowercase"]:
+            self.spellings = _spellings(map(self.split, texts), self._source) | self.spellings
+
+    def _add_words(self, words: Iterable[str], target: bool) -> int:
+        added = super()._add_words(words, target=False)
+        self._target = self._source
+        return added
 
 
 def _spellings(sentences: Iterable[list[str]], vocabulary: Tokenizer) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from os import PathLike
 
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
@@ -54,10 +54,22 @@ def build_vocabulary(texts: Iterable[str], min_count: int, lowercase: bool) -> T
 def number_words(
     counts: Counter[str], min_count: int, normalizer: normalizers.Normalizer
 ) -> Tokenizer:
-    """By falling count, then by spelling, so that the order of the texts has no effect."""
-    words = sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))
     ids = {token: index for index, token in SPECIAL_TOKENS.items()}
-    ids.update((word_to_token(word), index) for index, word in enumerate(words, FIRST_WORD))
+    return with_words(ids, commonest_first(counts, min_count), normalizer)
+
+
+def commonest_first(counts: Counter[str], min_count: int) -> list[str]:
+    """By falling count, then by spelling, so that the order of the texts has no effect."""
+    return sorted((w for w in counts if counts[w] >= min_count), key=lambda w: (-counts[w], w))
+
+
+def with_words(
+    known: Mapping[str, int], words: Iterable[str], normalizer: normalizers.Normalizer
+) -> Tokenizer:
+    """A vocabulary of the `known` tokens, and after them those of `words` that are new."""
+    ids = dict(known)
+    for word in words:
+        ids.setdefault(word_to_token(word), len(ids))
     vocabulary = Tokenizer(models.WordLevel(ids, unk_token=SPECIAL_TOKENS[UNK]))
     vocabulary.normalizer = normalizer
     vocabulary.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
