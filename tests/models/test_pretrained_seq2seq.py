@@ -183,6 +183,21 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path, monkeypatch, capsys):
     torch.testing.assert_close(resumed, unbroken, rtol=0, atol=0)
 
 
+def test_training_goes_on_from_a_run_with_its_pieces(tmp_path):
+    base, path = tiny_t5(tmp_path / "base"), tmp_path / "more.tsv"
+    recipe = tiny_recipe("pretrained_seq2seq", tmp_path)
+    train(recipe, tmp_path / "old", settings={"model.pretrained_model": base})
+    shutil.rmtree(base)
+    settings = {"data.train_file": path, "old_weights_rate": 0, "max_steps": 2}
+    path.write_text("hop\thop\nwalk\tx{\n")
+    with pytest.raises(InputError, match=r"more\.tsv:2: the model has no pieces to write 'x\{'"):
+        train(RECIPE, tmp_path / "new", settings=settings, init_from=tmp_path / "old")
+    path.write_text("hop\thop\n")
+    train(RECIPE, tmp_path / "new", settings=settings, init_from=tmp_path / "old")
+    old, new = (load_model(tmp_path / run)[0].state_dict() for run in ("old", "new"))
+    torch.testing.assert_close(new, old, rtol=0, atol=0)
+
+
 def test_mistakes_are_named(tmp_path):
     recipe, base = tiny_recipe("pretrained_seq2seq", tmp_path), tmp_path / "pickled"
     tiny_t5(base)

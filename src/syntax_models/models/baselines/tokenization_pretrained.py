@@ -75,6 +75,10 @@ class PretrainedSeq2SeqTokenizer(Seq2SeqTokenizer):
                 )
         return tokenizer
 
+    def settings(self) -> dict[str, Any]:
+        """Both sides have the same pieces, but not because a recipe asked for it."""
+        return super().settings() | {"joint": False}
+
     def add_tokens(self, *args: Any, **kwargs: Any) -> int:
         raise InputError("this tokenizer takes no new words: it spells them in pieces")
 

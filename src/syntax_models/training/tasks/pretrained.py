@@ -12,9 +12,10 @@ from syntax_models.models.baselines.modeling_pretrained import (
 )
 from syntax_models.models.baselines.tokenization_pretrained import PretrainedSeq2SeqTokenizer
 from syntax_models.models.common.tokenization.pairs import Seq2SeqTokenizer
+from syntax_models.pipelines.loading import load_model
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.choosers import PAIR_CHOOSERS
-from syntax_models.training.tasks import Choice, Task
+from syntax_models.training.tasks import Choice, Encoded, Task
 from syntax_models.training.tasks.pairs import PairTask
 
 
@@ -64,10 +65,23 @@ class PretrainedPairTask(PairTask):
             **recipe.model_settings,
         )
 
+    def encode(self, tokenizer: Any, examples: Sequence[Pair]) -> list[Encoded]:
+        """With `init_from` the pieces are an earlier run's, and may not spell the new targets."""
+        encoded = super().encode(tokenizer, examples)
+        for pair, row in zip(examples, encoded, strict=True):
+            if tokenizer.unk_token_id in row["labels"]:
+                words = ", ".join(map(repr, tokenizer.unknown_words(pair.target, target=True)))
+                raise InputError(
+                    f"{pair.origin}: the model has no pieces to write {words}, and gains them only "
+                    "in its first run; train on all the pairs without --init-from"
+                )
+        return encoded
+
     def _choose_max_length(
         self, train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe
     ) -> Choice:
         targets = [pair.target for pair in (*train, *validation)]
-        rows = self.build_tokenizer(train, recipe)(text_target=targets)["input_ids"]
-        longest = max(map(len, rows))
+        start = recipe.init_from
+        tokenizer = load_model(start)[1] if start else self.build_tokenizer(train, recipe)
+        longest = max(map(len, tokenizer(text_target=targets)["input_ids"]))
         return Choice(2 * longest, f"twice the longest target, which has {longest} pieces")
