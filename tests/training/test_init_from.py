@@ -102,6 +102,15 @@ def test_a_pretrained_encoder_is_kept(tmp_path, tuned):
         assert torch.equal(new.get_parameter(name)[leading(weights.shape)], weights), name
 
 
+def test_a_fine_tuned_model_keeps_its_pieces_and_its_weights(tmp_path):
+    path = further("pretrained_seq2seq", tmp_path)["data.train_file"]
+    settings = {"data.train_file": path, "max_steps": 2, "old_weights_rate": 0}
+    recipe = "baselines/pairs-pretrained"
+    train(recipe, tmp_path / "new", settings=settings, init_from=tmp_path / "old")
+    old, new = (load_file(tmp_path / name / "model.safetensors") for name in ("old", "new"))
+    torch.testing.assert_close(new, old, rtol=0, atol=0)
+
+
 def test_a_run_resumes_but_not_from_a_changed_model(tmp_path, monkeypatch):
     given = further("qcfg_spans", tmp_path)
     recipe = {key: given[key] for key in ("init_from", "data.train_file")}
