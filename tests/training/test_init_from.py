@@ -106,6 +106,9 @@ def test_a_fine_tuned_model_keeps_its_pieces_and_its_weights(tmp_path):
     path = further("pretrained_seq2seq", tmp_path)["data.train_file"]
     settings = {"data.train_file": path, "max_steps": 2, "old_weights_rate": 0}
     recipe = "baselines/pairs-pretrained"
+    with pytest.raises(InputError, match="no pieces to write 'HOP'"):
+        train(recipe, tmp_path / "new", settings=settings, init_from=tmp_path / "old")
+    write(Path(path), [("walk", "WALK")])
     train(recipe, tmp_path / "new", settings=settings, init_from=tmp_path / "old")
     old, new = (load_file(tmp_path / name / "model.safetensors") for name in ("old", "new"))
     torch.testing.assert_close(new, old, rtol=0, atol=0)

@@ -30,8 +30,6 @@ def inherit(given: Settings, model: Any, tokenizer: Any) -> Settings:
         "tokenizer": {n: v for n, v in tokenizer.settings().items() if f"tokenizer.{n}" in types},
         "generation": asdict(model.resolve_generation(None, {})),
     }
-    if model.fixed_vocabulary():
-        sections["tokenizer"].pop("joint", None)  # It only says how new words are added.
     theirs = as_settings(sections, origin)
     settings = {key: each for key, each in given.items() if key in types or not each.bundled}
     for key, setting in theirs.items():
