@@ -71,7 +71,7 @@ def test_a_model_built_in_memory_needs_its_tokenizer(hub, run):
     with pytest.warns(UserWarning, match="no tokenizer is sent"):
         model.push_to_hub("tester/bare")
     model.push_to_hub(REPO, tokenizer=AutoTokenizer.from_pretrained(run))
-    assert set(hub.files(REPO)) == PUBLISHED
+    assert set(hub.files(REPO)) == PUBLISHED - {"rules.json"}  # Only a run records its rules.
 
 
 def test_a_recipe_pushes_to_a_private_branch(hub, cli, tmp_path, monkeypatch):
