@@ -48,6 +48,12 @@ def test_a_letter_or_a_line_ending_may_span_two_blocks(save, encoding, shift):
         ("I am a student\t我 是 学生", "gbk", "gb18030"),
         ("こんにちは、世界", "shift-jis", "cp932"),
         ("나는 학생입니다", "cp949", "cp949"),
+        ("hello\tこんにちは", "shift-jis", "cp932"),
+        ("私は学生です", "euc_jp", "euc-jp"),
+        ("hello\tпривет", "cp1251", "Windows-1251"),  # noqa: RUF001
+        ("η γάτα κοιμάται", "cp1253", "Windows-1253"),
+        ("שלום עולם", "cp1255", "Windows-1255"),
+        ("مرحبا بالعالم", "cp1256", "Windows-1256"),
     ],
 )
 def test_another_encoding_is_found_and_named(save, line, encoding, name):
@@ -146,3 +152,22 @@ def test_the_line_limit_is_exact(save, monkeypatch):
     monkeypatch.setattr(text, "MAX_LINE_CHARACTERS", 5)
     with pytest.raises(InputError, match=":2: the line has over 5 characters"):
         list(read_lines(save("a.txt", "12345\n123456\n")))
+
+
+@pytest.mark.parametrize(
+    ("content", "lines", "note"),
+    [
+        ("a\rb\nc\nd\n", ["a b", "c", "d"], ":1: a carriage return inside a line"),
+        ("a\r\nb\rc\r\n", ["a", "b c"], ":2: a carriage return inside a line"),
+        pytest.param("a\n" * 9000 + "b\rc\rd", ["a"] * 9000 + ["b c d"], ":9001: ", id="late"),
+        ("a\rb\r\rc\n", ["a", "b", "", "c"], ": it has both carriage returns and line feeds"),
+        ("a\r\r\nb\r\r\n", ["a", "b"], None),
+        ("a\rb\r\r", ["a", "b", ""], None),
+        pytest.param("a" * 8191 + "\rb\r", ["a" * 8191, "b"], None, id="between blocks"),
+    ],
+)
+def test_a_carriage_return_ends_a_line_only_where_most_lines_end_so(
+    save, recwarn, content, lines, note
+):
+    assert [line for _, line in read_lines(save("a.txt", content))] == lines
+    assert [note in str(each.message) for each in recwarn] == [True] * bool(note)

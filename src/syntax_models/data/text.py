@@ -20,12 +20,14 @@ FilePath = str | PathLike[str]
 Line = tuple[int, str]
 
 MAX_LINE_CHARACTERS = 10_000_000
-# With more to choose from, even cp1251, chardet misreads short Windows-1252 files.
 ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "gb18030", "cp932", "big5hkscs", "cp949"),
 )
+# chardet takes short Windows-1252 files for these, so they need a word of letters beyond ASCII.
+OTHER_ALPHABETS = ("cp1251", "cp1253", "cp1255", "cp1256", "euc_jp")
 
+_FOREIGN_WORD = re.compile(rb"[\xc0-\xff]{3}|[\xa1-\xff]{6}")
 _BLOCK_BYTES = 8192
 _NAME_IT = "Name the file's encoding with --encoding, or save it as UTF-8."
 _NOT_TEXT = {
@@ -42,6 +44,7 @@ _NOT_TEXT = {
 }
 _CONTROL = re.compile("[\x00-\x08]")
 _LINE = re.compile(r"(.*)\n")
+_LONE_RETURN = re.compile(r"\r[^\r\n]")
 # Stands in for bytes that cannot be decoded, so that the error can wait for their line.
 _UNDECODED = "\udcff"
 codecs.register_error(__name__, lambda error: (_UNDECODED, error.end))
@@ -51,6 +54,7 @@ class TextFile:
     """Iterates over (line number, text without its line ending). Pipes work too.
 
     `encoding`, if not given, and `notes` (each guess that was made) are final after the last line.
+    `has_mark` is whether the file starts with a byte-order mark.
     """
 
     def __init__(self, path: FilePath, encoding: str | None = None) -> None:
@@ -58,6 +62,7 @@ class TextFile:
         self.suffix = suffix_of(path)
         self.encoding = encoding or "utf-8"
         self.notes: list[str] = []
+        self.has_mark = False
         self._given = bool(encoding)
         try:
             "".encode(self.encoding)
@@ -76,7 +81,7 @@ class TextFile:
         try:
             with self.path.open("rb") as file:
                 stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-                yield from self._checked(_split_lines(self._decoded(stream)))
+                yield from self._checked(self._split(self._decoded(stream)))
         except FileNotFoundError:
             raise self.error(None, "no such file.") from None
         except IsADirectoryError:
@@ -102,15 +107,39 @@ class TextFile:
                 raw += stream.read(_BLOCK_BYTES)
             elif not raw.rstrip(b"\0").endswith((b"\n", b"\r")):
                 raw += stream.readline(_BLOCK_BYTES)  # A pipe's writer may wait for an answer.
+            choices = ENCODINGS + (OTHER_ALPHABETS if _FOREIGN_WORD.search(raw) else ())
             # chardet would take `BMW ...` for a bitmap, by its first letters.
-            found = chardet.detect(re.sub(b"^[A-Za-z]", b"a", raw), include_encodings=ENCODINGS)
+            found = chardet.detect(re.sub(b"^[A-Za-z]", b"a", raw), include_encodings=choices)
             self.encoding = (found["encoding"] or "windows-1252").lower().removesuffix("-sig")
             break
         blocks = chain([raw], iter(lambda: raw and stream.read1(_BLOCK_BYTES), b""))
         yield from codecs.iterdecode(blocks, self.encoding, __name__)
 
+    def _split(self, blocks: Iterator[str]) -> Iterator[str]:
+        """At LF, and at CR too if lone ones outnumber the LFs up to the block that has the first.
+
+        A line over the limit is the last, and is not read to its end.
+        """
+        newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+        feeds = returns = 0
+        at_returns = False
+        for block in blocks:
+            feeds += block.count("\n")
+            if not returns and (returns := len(_LONE_RETURN.findall(rest[-1:] + block))):
+                at_returns = returns > feeds
+                rest, block = "", rest + block
+            text = rest + (newlines.decode(block) if at_returns else block)
+            end = text.rfind("\n") + 1
+            yield from (match[1].rstrip("\r") for match in _LINE.finditer(text, 0, end))
+            if len(rest := text[end:]) > MAX_LINE_CHARACTERS + 1:
+                break
+        if (rest := rest + newlines.decode("", final=True)) not in ("", "\x1a"):  # DOS's end mark.
+            yield rest.rstrip("\r\n")
+        if at_returns and feeds:
+            self.note(None, "it has both carriage returns and line feeds, and each ends a line.")
+
     def _checked(self, lines: Iterator[str]) -> Iterator[Line]:
-        named = self._given
+        named, strays = self._given, False
         for number, line in enumerate(lines, 1):
             if _CONTROL.search(line):
                 raise self.error(number, f"this is binary data, not text. {_NAME_IT}")
@@ -125,21 +154,11 @@ class TextFile:
                     gives = f", which gives {word[:40]!r}" if word else ""
                     name = self.encoding.replace("windows", "Windows")
                     self.note(number, f"not UTF-8, so read as {name}{gives} (see --encoding).")
+            if not strays and (strays := "\r" in line.strip()):
+                self.note(number, "a carriage return inside a line is read as a space.")
+            self.has_mark |= number == 1 and line.startswith("\ufeff")
             # Files joined with `cat` keep their byte-order marks in the middle.
-            yield number, line.lstrip("\ufeff")
-
-
-def _split_lines(blocks: Iterator[str]) -> Iterator[str]:
-    """At LF, CRLF or CR. A line over the limit is the last, and is not read to its end."""
-    newlines, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
-    for block in chain(blocks, [None]):
-        text = rest + newlines.decode(block or "", final=block is None)
-        end = text.rfind("\n") + 1
-        yield from (match[1] for match in _LINE.finditer(text, 0, end))
-        if len(rest := text[end:]) > MAX_LINE_CHARACTERS:
-            break
-    if rest not in ("", "\x1a"):  # The second is the end mark of DOS programs.
-        yield rest
+            yield number, line.lstrip("\ufeff").replace("\r", " ")
 
 
 def read_lines(path: FilePath, *, encoding: str | None = None) -> Iterator[Line]:
