@@ -26,7 +26,7 @@ def test_one_line_out_for_each_line_in(cli, tmp_path):
         "(ROOT (S (NN Zoë) (VBZ runs) (. .)))",
         "",
         "",
-        "(ROOT (S (NN t) (NN -LRB-) (NN est) (NN -RRB-)))",
+        "(ROOT (S (NN t-LRB-est-RRB-)))",
         "",
         "",
         "(ROOT (S (NN last)))",

@@ -1,6 +1,8 @@
 import pytest
 
 from syntax_models.data.english import capitalize, detokenize, tokenize
+from syntax_models.data.treebanks import Sentence
+from syntax_models.trees.penn import leaves
 
 
 @pytest.mark.parametrize(
@@ -18,6 +20,11 @@ from syntax_models.data.english import capitalize, detokenize, tokenize
             "Try x.com/a?b=1 or http://x.org/A_-LRB-b-RRB- .",
         ),
         ("We're #1 in the U.S.", "We 're # 1 in the U.S. ."),
+        ("A 401(k), or 501(c)(3).", "A 401-LRB-k-RRB- , or 501-LRB-c-RRB--LRB-3-RRB- ."),
+        ("Did (s)he pay US$5.50 :)", "Did -LRB-s-RRB-he pay US$5.50 :-RRB-"),
+        ("Salt &amp; Tom&#39;s <b>big</b> a[0].", "Salt &amp; Tom&#39;s <b>big</b> a[0] ."),
+        ("Ask AT&T; it (AT&T) knows.", "Ask AT&T ; it -LRB- AT&T -RRB- knows ."),
+        ("Add 1/2 {cup} [sic].", "Add 1/2 -LCB- cup -RCB- [ sic ] ."),
         ("", ""),
     ],
 )
@@ -32,6 +39,17 @@ def test_typographic_marks_are_straightened():
 
 def test_a_treebanks_own_spellings():
     assert detokenize(["say", '"', "hi", '"', "-lrb-", "now", "-rrb-"]) == 'say "hi" (now)'
+    assert detokenize([r"1\/2", "-LSB-", r"\*", "-RSB-"]) == "1/2 [*]"
+
+
+@pytest.mark.parametrize(
+    "marks", [r"1\/2 -LCB- \* -RCB- -LSB- a -RSB-", "1/2 { * } [ a ]"], ids=["escaped", "plain"]
+)
+def test_a_treebanks_words_are_those_of_raw_text(marks):
+    sentence = Sentence.from_tree(f"(S {' '.join(f'(-LSB- {word})' for word in marks.split())})")
+    assert list(sentence.words) == tokenize("1/2 {*} [a]")
+    assert leaves(sentence.tree) == [("-LSB-", word) for word in sentence.words]
+    assert detokenize(sentence.words) == "1/2 {*} [a]"
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,20 @@ def test_files_as_they_are_saved(tmp_path, content):
     assert [sentence.origin for sentence in sentences] == [f"{path}:1", f"{path}:4"]
 
 
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "<DOC>\n<DOCID> X.1 </DOCID>\n<DATE>1997</DATE>\n<S ID=1>\n{}</S>\n</DOC>\n",
+        "%% word (tag\n" * 60 + "{}%% end\n",
+    ],
+    ids=["sgml", "negra"],
+)
+def test_markup_between_trees_is_passed_over(save, layout):
+    path = save("corpus.txt", layout.format(TEXT))
+    assert is_treebank(path)
+    assert [sentence.tree for sentence in read_treebank(path)] == TREES
+
+
 def test_a_folder_tells_what_it_passed_over(tmp_path):
     (tmp_path / "01").mkdir()
     (tmp_path / "01/b.MRG").write_text("( (CODE <TURN>))\n( (NN last))")

@@ -65,8 +65,40 @@ def test_comments_and_several_trees_a_line():
     assert [(tree.line, len(tree.words)) for tree in trees] == [(3, 4), (3, 4), (5, 0), (6, 0)]
 
 
-def test_no_break_spaces():
-    assert read_tree("(NP\xa0(CD\xa01\xa01/2))").text == "(ROOT (NP (CD 1) (CD 1/2)))"
+@pytest.mark.parametrize("space", ["\xa0", "\u200a", "\u202f", "\u3000", "\u2009\xa0"])
+def test_a_typographic_space_parts_a_word(space):
+    tree = "(NP_(CD_1_1/2))".replace("_", space)
+    assert read_tree(tree).text == "(ROOT (NP (CD 1) (CD 1/2)))"
+
+
+@pytest.mark.parametrize(
+    ("text", "clean"),
+    [
+        ("( (IP-MAT (NP-SBJ *pro*) (VBD sang)) (ID DEMO,1.1))", "(IP (VBD sang))"),
+        (
+            "( (CP-QUE (WNP-1 (WPRO who)) (C 0) (IP-SUB (NP-SBJ *T*-1) (VBD left))) (ID A,2))",
+            "(CP (WNP (WPRO who)) (IP (VBD left)))",
+        ),
+        (
+            "( (IP-MAT (NP-SBJ *speaker*) (NP-OB1 *) (NUM 0) (SYM *)) (ID 1_a;JP))",
+            "(IP (NUM 0) (SYM *))",
+        ),
+        ("(E (ID x) (OP *) (C 0) (UH *sigh*))", "(E (ID x) (OP *) (C 0) (UH *sigh*))"),
+        (
+            "(TOP (S (N-HD##lem=katu|case=abs## Katua) (-LRB-##_## -LRB-) (# #) (.##lem=.## .)))",
+            "(S (N Katua) (-LRB- -LRB-) (# #) (. .))",
+        ),
+        (r"(S (SYM :\)) (NN a))", "(S (SYM :-RRB-) (NN a))"),
+        (r"(S (SYM \() (SYM \)))", "(S (SYM -LRB-) (SYM -RRB-))"),
+        (r"(S (NN C:\) (NN a))", r"(S (NN C:\) (NN a))"),
+        ("(S (CD 1=1))", "(S (CD 1=1))"),
+        ("<S ID=1>(S (SYM <b>) (SYM </b>))</S>", "(S (SYM <b>) (SYM </b>))"),
+    ],
+)
+def test_other_treebanks_conventions(text, clean):
+    tree = read_tree(text)
+    assert tree.text == f"(ROOT {clean})"
+    assert list(tree.words) == nltk.Tree.fromstring(clean.replace("\\", "\\ ")).leaves()
 
 
 @pytest.mark.parametrize(
@@ -78,6 +110,8 @@ def test_no_break_spaces():
         (f"( {DOG[:-1]})\n( {DOG}))", "f:2: .*not closed when one opens on line 3"),
         (f"(ROOT {DOG}\n(ROOT (NN a)))", "f:2: .*not closed when one opens on line 3"),
         (f"{DOG})", "f:2: .*closes nothing"),
+        ("(S (NN a)\n(SYM :\\)))", "f:3: .*closes nothing.*-RRB-"),
+        ("(S (VP (PP 0=Darüber) (VVPP 2=gelacht)) (VAFIN 1=wurde))", "f:2: .*discontinuous"),
         ("(NP (NN t(est)))", "f:2: .*est"),
         ("(NP the (NN dog))", "f:2: the word 'the'"),
         ("(NP (NN hot dog))", "f:2: the word 'dog'"),

@@ -10,9 +10,9 @@ from pathlib import Path
 from syntax_models.data.named import SPLITS, NamedDataset
 from syntax_models.data.text import FilePath, TextFile, suffix_of
 from syntax_models.errors import InputError
-from syntax_models.trees.penn import read_tree, read_trees
+from syntax_models.trees.penn import PennTree, read_tree, read_trees, respell, without_markup
 
-_TREE_SUFFIXES = {".mrg", ".ptb", ".tree", ".trees", ".parse", ".penn"}
+_TREE_SUFFIXES = {".mrg", ".ptb", ".tree", ".trees", ".parse", ".penn", ".psd", ".fid"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl"}
 _TREE_START = re.compile(r"(\(\s*+[^\s()]*+\s*+){2,}[^\s()]+\s*\)")
 
@@ -34,7 +34,12 @@ class Sentence:
                 raise InputError("the tree has no words.")
         except InputError as error:
             raise InputError(f"{origin}: {error}" if origin else str(error)) from None
-        return cls(tree.words, tree.text, origin)
+        return _sentence(tree, origin)
+
+
+def _sentence(tree: PennTree, origin: str) -> Sentence:
+    text = respell(tree.text)
+    return Sentence(tree.words if text == tree.text else (*map(respell, tree.words),), text, origin)
 
 
 class Treebank:
@@ -50,13 +55,13 @@ class Treebank:
         first_wordless = ""
         for file in self.files:
             name = str(file.path)
-            for line, words, tree in read_trees(file, file.error):
-                if words:
+            for tree in read_trees(file, file.error):
+                if tree.words:
                     found += 1
-                    yield Sentence(words, tree, f"{name}:{line}")
+                    yield _sentence(tree, f"{name}:{tree.line}")
                 else:
                     self.wordless += 1
-                    first_wordless = first_wordless or f"{name}:{line}"
+                    first_wordless = first_wordless or f"{name}:{tree.line}"
         if not found:
             raise InputError(f"{self.path}: holds no trees with words.")
         if self.wordless:
@@ -85,11 +90,10 @@ def is_treebank(path: FilePath, *, encoding: str | None = None) -> bool:
         return False
     try:
         with warnings.catch_warnings(action="ignore"):
-            lines = [line.strip()[:1000] for _, line in islice(TextFile(path, encoding), 50)]
+            lines = (without_markup(line).strip()[:1000] for _, line in TextFile(path, encoding))
+            return _TREE_START.match(" ".join(islice(filter(None, lines), 50))) is not None
     except InputError:
         return False
-    text = " ".join(line for line in lines if not line.startswith(("#", ";", "*x*")))
-    return _TREE_START.match(text.lstrip()) is not None
 
 
 def _tree_files(path: Path, encoding: str | None) -> list[Path]:

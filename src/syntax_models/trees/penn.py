@@ -12,20 +12,34 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from syntax_models.errors import InputError
+from syntax_models.trees.brackets import is_balanced
 
 ROOT = "ROOT"
 ROOT_LABELS = frozenset({ROOT, "TOP", "S1", "VROOT", ""})
 MAX_DEPTH = 500
 
 # Traces, and the markup that treebanks keep for turns, utterance ends and disfluencies.
-_NOT_TEXT = frozenset({"-NONE-", "CODE", "SU", "-DFL-"})
-_COMMENTS = ("#", ";", "*x*")
+_NOT_TEXT = frozenset({"-NONE-", "CODE", "SU", "-DFL-", "METADATA"})
+# CorpusSearch's treebanks (IcePaHC, Keyaki, the Penn historical ones) have no -NONE- over a trace.
+_TRACE = re.compile(r"\*(?:T|ICH|pro|PRO|exp|EXP|con|arb|CL|RNR)\*(?:-\d+)?|\*-\d+")
+# These are words elsewhere, so they count only in one of their clauses, and under no literal tag.
+_SILENT = re.compile(r"0|\*(?:[^*]+\*)?(?:-\d+)?")
+_CLAUSES = ("IP-", "CP-")
+_LITERAL_TAG = re.compile(r"(?:CD|OD|NUM|SYM|PU|PUNC|LS|FW|N|NN|NT|\W+)(?:-.*)?")
+# A comment, or the SGML that the Chinese Treebank has around its trees.
+_MARKUP = re.compile(r"\s*(?:(?:[#;%]|\*x\*).*|(?:</?\w[^<>]*>(?:[^<>(]*(?=</))?\s*)+)")
+_END_TAGS = re.compile(r"(?:</\w+>)+")
+_PLACED_WORD = re.compile(r"(\d{1,4})=.+")
 # A tag and its word, an opening bracket and its label, or anything else. Stanford's tools write
-# one token with no-break spaces inside it, such as a fraction.
+# one token with no-break spaces inside it, such as a fraction, and CRAFT has thin ones.
 _TOKEN = re.compile(
-    r"\(\s*([^\s()]+)\s+([^\s()]+(?:\xa0[^\s()]+)*)\s*\)|(\(\s*[^\s()]*)|(\)|[^\s()]+)"
+    r"\(\s*([^\s()]+)\s+([^\s()]+(?:[^\S\0-\x7f]+[^\s()]+)*)\s*\)|(\(\s*[^\s()]*)|(\)|[^\s()]+)"
 )
 _FUNCTION_TAGS = re.compile(r"(?<=\w|\$)[-=|].*")
+_MORPHOLOGY = re.compile(r"(?<=.)##.*")
+_SPELLINGS = {"\\/": "/", "\\*": "*", "{": "-LCB-", "}": "-RCB-", "-LSB-": "[", "-RSB-": "]"}
+_SPELT = re.compile(r"\\[/*]|\{|\}|-(?<!\(-)[LR]SB-")  # After a bracket, -LSB- is a label.
+_BRACKET_ADVICE = "A round bracket in a word is written -LRB- or -RRB-."
 
 Fail = Callable[[int, str], InputError]
 
@@ -41,6 +55,7 @@ class PennTree(NamedTuple):
 @lru_cache(maxsize=4096)
 def plain_label(label: str) -> str:
     """A label without function tags and indices: NP for NP-SBJ=2. -LRB- stays whole."""
+    label = _MORPHOLOGY.sub("", label)
     return label if label.startswith("-") else _FUNCTION_TAGS.sub("", label)
 
 
@@ -49,13 +64,23 @@ def escape_word(word: str) -> str:
     return word.replace("(", "-LRB-").replace(")", "-RRB-")
 
 
+def respell(text: str) -> str:
+    """Treebanks differ in the marks that they escape. This is the spelling that raw text gets."""
+    return _SPELT.sub(lambda match: _SPELLINGS[match[0]], text)
+
+
+def without_markup(line: str) -> str:
+    """A line that starts outside any tree, without its comment or its leading SGML."""
+    return line[markup.end() :] if (markup := _MARKUP.match(line)) else line
+
+
 def read_trees(lines: Iterable[tuple[int, str]], fail: Fail) -> Iterator[PennTree]:
     """Stream the trees in numbered lines, however they are laid out. `fail` makes the errors."""
     stack: list[_Node] = []
     words: list[str] = []
     for number, line in lines:
-        if not stack and line.lstrip().startswith(_COMMENTS):
-            continue
+        if not stack:
+            line = _unescaped(without_markup(line))
         if not line.isascii():
             line = unicodedata.normalize("NFC", line).strip("\u200b")
         for tag, word, opening, other in _TOKEN.findall(line):
@@ -65,8 +90,13 @@ def read_trees(lines: Iterable[tuple[int, str]], fail: Fail) -> Iterator[PennTre
                 stack.append(_Node(opening[1:].lstrip(), number))
                 continue
             if tag:
-                start, text = number, _leaf(tag, word, words)
+                start, text = (
+                    number,
+                    "" if _is_unspoken(tag, word, stack) else _leaf(tag, word, words),
+                )
             elif not stack:
+                if _END_TAGS.fullmatch(other):
+                    continue
                 raise fail(number, _outside(other))
             elif other == ")":
                 if stack[-1].label in ROOT_LABELS and len(stack) > 1:
@@ -77,6 +107,7 @@ def read_trees(lines: Iterable[tuple[int, str]], fail: Fail) -> Iterator[PennTre
                 stack[-1].take(other, number, fail)
                 continue
             if not stack:
+                _check_order(words, start, fail)
                 rooted = not text or text.startswith(f"({ROOT} (")
                 yield PennTree(start, tuple(words), text if rooted else f"({ROOT} {text})")
                 words.clear()
@@ -150,19 +181,49 @@ def _check_nesting(stack: list[_Node], fail: Fail) -> None:
         raise fail(stack[0].line, f"{cause}: a ')' or a label is missing.")
 
 
+def _check_order(words: list[str], line: int, fail: Fail) -> None:
+    """In the discbracket format each word has its place from 0 before it, as in `2=gelacht`."""
+    if words and all(map(_PLACED_WORD.fullmatch, words)):
+        places = sorted(int(word.partition("=")[0]) for word in words)
+        if places == list(range(places[0], places[0] + len(words))) and places != [1]:
+            raise fail(
+                line,
+                f"words such as {words[0][:40]!r} mark discontinuous brackets, which are not read. "
+                "Convert the trees to continuous Penn-style ones, with plain words in order.",
+            )
+
+
+def _unescaped(line: str) -> str:
+    """A one-line tree with its `\\(` and `\\)` as words, unless a backslash may be the word."""
+    if "\\" not in line or ("\\(" not in line and is_balanced(line, "()")):
+        return line
+    escaped = re.sub(r"\\([()])", lambda match: escape_word(match[1]), line)
+    return escaped if is_balanced(escaped, "()") else line
+
+
+def _is_unspoken(tag: str, word: str, stack: list[_Node]) -> bool:
+    """Whether a leaf is a sentence's id, or a trace that has no -NONE- over it."""
+    if tag == "ID":
+        return len(stack) == 1 and stack[0].label in ROOT_LABELS
+    if word[0] not in "*0" or not _SILENT.fullmatch(word):
+        return False
+    in_clause = any(node.label.startswith(_CLAUSES) for node in stack)
+    return bool(_TRACE.fullmatch(word)) or (in_clause and not _LITERAL_TAG.fullmatch(tag))
+
+
 def _leaf(tag: str, word: str, words: list[str]) -> str:
     tag = plain_label(tag)
     if tag in _NOT_TEXT:
         return ""
-    if "\xa0" in word:
-        return " ".join(_leaf(tag, part, words) for part in word.split())
+    if not word.isascii() and len(parts := word.split()) > 1:
+        return " ".join(_leaf(tag, part, words) for part in parts)
     words.append(sys.intern(word))
     return f"({tag} {word})"
 
 
 def _outside(token: str) -> str:
     if token == ")":
-        return "a ')' closes nothing: the tree has one too many, or lacks a '('."
+        return f"a ')' closes nothing: the tree has one too many, or lacks a '('. {_BRACKET_ADVICE}"
     return (
         f"{token[:40]!r} is outside any tree. Trees look like (S (NP (PRP I)) (VP (VBP run))); "
         "`syntax-models parse` makes them from plain text."
@@ -172,5 +233,5 @@ def _outside(token: str) -> str:
 def _untagged(word: str, label: str) -> str:
     return (
         f"the word {word[:40]!r} in ({label[:40]} ...) needs a tag and a bracket of its own, "
-        "as in (NN word). A round bracket in a word is written -LRB- or -RRB-."
+        f"as in (NN word). {_BRACKET_ADVICE}"
     )

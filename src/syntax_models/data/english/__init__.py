@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from syntax_models.data.text import clean_text
-from syntax_models.trees.penn import escape_word
+from syntax_models.trees.penn import escape_word, respell
 
 ENGLISH_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # Those that are common in other languages too, such as `a`, `in` and `me`, are left out.
@@ -27,13 +27,17 @@ _BRACKETS = {
     "-RCB-": "}",
 }
 _BRACKET = re.compile("|".join(_BRACKETS), re.IGNORECASE)
-PAIRED_MARKS = {"``": "''", "-LRB-": "-RRB-", "-LSB-": "-RSB-", "-LCB-": "-RCB-"}
+PAIRED_MARKS = {"``": "''", "-LRB-": "-RRB-", "[": "]", "-LCB-": "-RCB-"}
 # Each of these is one word, though it holds marks that would split it.
 _ADDRESS = re.compile(
     r"""(?<![^\s("])(?:
         (?:https?://|www\.|[\w.+-]+@|[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}/)
         (?:[^\s()<>"]|\(\w+\))*(?:[\w/]|\(\w+\))
-        | \w+&\w+ | [^\W\d]\w*\#(?!\w) | [@\#][^\W\d]\w*  # AT&T, C#, @name and #tag
+        | (?:\w*+(?:&(?:[a-zA-Z][a-z]+|\#\w+);|</?\w+/?>))++\w*  # &amp; and <b>
+        | \w[\w.-]*+(?:\([\w,.-]*\)|\[\w*\]|\{\w*\})++[\w-]*  # 401(k) and a[0]
+        | (?<!\S)(?:\(\w+\)\w[\w-]* | [:;]-?[()](?![^\s.,!?]))  # (s)he and :)
+        | \w+(?:[&$%#<>]\w+)++(?:[.,]\d+)*  # AT&T and US$5
+        | [^\W\d]\w*\#(?!\w) | [@\#][^\W\d]\w*  # C#, @name and #tag
     )""",
     re.VERBOSE,
 )
@@ -41,7 +45,9 @@ _LAST_INITIALS = re.compile(r"(?<!\S)((?:[^\W\d]\.)+[^\W\d]) \.(?!\S)")
 _ENDED = re.compile(r"(?:\w\.|[.?!]\")$")
 _BEFORE_A_CAPITAL = {"``", "`", ".", "?", "!", ":"}
 _OPENING_QUOTE = re.compile(r"(?<![^\s(\"])'(?!(?:s|m|d|ll|re|ve|em|til|\d0s)\b)(?=\w)", re.I)
-_NO_SPACE_BEFORE = re.compile(r"[.,;:!?%)\]}]+|''?|n't|'(?:s|m|d|ll|re|ve)", re.IGNORECASE)
+_NO_SPACE_BEFORE = re.compile(
+    r"(?![:;]\))[.,;:!?%)\]}]+|''?|n't|'(?:s|m|d|ll|re|ve)", re.IGNORECASE
+)
 _NO_SPACE_AFTER = {"(", "[", "{", "``", "`", "$", "#"}
 _SPLIT_WORDS = {"can not", "gon na", "wan na", "got ta", "gim me", "lem me", "'t is", "'t was"}
 
@@ -64,7 +70,7 @@ def tokenize(text: str) -> list[str]:
     text = _OPENING_QUOTE.sub("` ", _ADDRESS.sub(stand_in, text))
     split = " ".join(TreebankWordTokenizer().tokenize(text))
     split = _LAST_INITIALS.sub(r"\1. .", split)
-    return escape_word(re.sub(stand_in, lambda _: next(addresses), split)).split()
+    return respell(escape_word(re.sub(stand_in, lambda _: next(addresses), split))).split()
 
 
 def detokenize(words: Sequence[str]) -> str:
@@ -75,7 +81,7 @@ def detokenize(words: Sequence[str]) -> str:
     pieces: list[str] = []
     previous, quoted = "(", False
     for word in words:
-        word = _BRACKET.sub(lambda match: _BRACKETS[match[0].upper()], word)
+        word = _BRACKET.sub(lambda match: _BRACKETS[match[0].upper()], respell(word))
         if word == '"':  # Some treebanks keep the plain mark.
             word, quoted = "''" if quoted else "``", not quoted
         if word == "." and _ENDED.search("".join(pieces[-3:])):
