@@ -56,6 +56,17 @@ def test_tables_keep_their_other_columns(predict, tmp_path):
     assert "written as csv" in predict("--input=in.csv", "--output=out.tsv").err
 
 
+def test_json_output_keeps_numbers_as_written(predict, tmp_path):
+    (tmp_path / "in.jsonl").write_text('{"source": "a", "e": 1e400, "p": [1.50], "n": NaN}')
+    out = predict("--input=in.jsonl", "--json").out
+    assert out.endswith('"columns": {"e": 1e400, "p": [1.50], "n": null}}\n')
+
+
+def test_sentences_as_arguments_are_written_as_plain_lines(predict, tmp_path):
+    assert predict("a b", "", "--output=out.csv", "-n2") == (0, "", "")
+    assert (tmp_path / "out.csv").read_text() == "X Y,Y X\n,\n"
+
+
 def test_unknown_words_and_failures_are_told_once(predict):
     status, out, err = predict("a b", "zorp", "zorp", "--batch-size=1")
     unknown, failed = err.splitlines()

@@ -1,8 +1,10 @@
 import csv
 import io
 import json
+import re
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -51,6 +53,17 @@ def rows(template):
         ("a.json", json.dumps(OBJECTS, indent=2)),
         ("a.json", json.dumps(PAIRS)),
         ("a.txt", rows("IN: {s} OUT: {t} ")),
+        ("a.txt", rows("{s} ||| {t}")),
+        ("a.csv", "target ||| id ||| source\n" + rows("{t} ||| {n} ||| {s}")),
+        ("a.tsv", TSV.replace("it is hot", '"it is\nhot"')),
+        ("a.tsv", "source\ttarget\n" + TSV.replace("on est là", '"on\n\nest là"')),
+        ("a.tsv", TSV.replace("it is hot", '"it is\thot"')),
+        ("a.json", json.dumps({"data": OBJECTS})),
+        ("a.jsonl", json.dumps({"rows": OBJECTS}, indent=2)),
+        ("a.json", json.dumps({"pairs": PAIRS})),
+        ("a.json", json.dumps(pd.DataFrame(OBJECTS).to_dict("list"))),
+        ("a.json", pd.DataFrame(OBJECTS).to_json()),
+        ("a.json", pd.DataFrame(OBJECTS).to_json(orient="split")),
     ],
 )
 def test_plain_layouts_are_read_without_a_word(save, name, content):
@@ -69,12 +82,15 @@ def test_plain_layouts_are_read_without_a_word(save, name, content):
         ("a.csv", "id,src,tgt\n" + rows("{n},{s},{t}"), "'src' is read as the source"),
         ("a.tsv", rows("source\ttarget\n{s}\t{t}"), ":3: the header is repeated"),
         ("a.jsonl", rows('{{"translation": {{"en": "{s}", "fr": "{t}"}}}}'), "translation.en"),
+        ("a.json", json.dumps({"source": "Tatoeba", "v": [[1]], "data": OBJECTS}), "under 'data'"),
+        ("a.tsv", rows("{s}\t{t}\tV"), "column 3, with 'V', is not used.*--feature-column 3"),
+        ("a.tsv", "source\ttarget\tmy tags\n" + rows("{s}\t{t}\tV;PST"), "-column 'my tags'"),
     ],
 )
 def test_a_guess_is_reported(save, name, content, note):
     with pytest.warns(UserWarning) as caught:
         assert read(save(name, content)) == PAIRS
-    assert any(note in str(warning.message) for warning in caught)
+    assert any(re.search(note, str(warning.message)) for warning in caught)
 
 
 def test_a_possible_header_is_kept_and_reported_until_a_flag_names_it(save):
@@ -117,12 +133,25 @@ def test_a_mark_inside_every_sentence_is_not_the_separator(save):
 
 def test_other_columns_and_origins_are_kept(save):
     path = save("a.tsv", "\n" + rows("{s}\t{t}\tcase"))
-    assert read_pairs(path)[1] == Pair(*PAIRS[1], f"{path}:3", {"3": "case"})
+    assert read_pairs(path, other_columns=[3])[1] == Pair(*PAIRS[1], f"{path}:3", {"3": "case"})
     path = save("a.csv", 'source,Note,target\n"a\nb",x,c\nd,y,e\n')
     assert read_pairs(path) == [
         Pair("a b", "c", f"{path}:2", {"Note": "x"}),
         Pair("d", "e", f"{path}:4", {"Note": "y"}),
     ]
+
+
+def test_a_column_that_is_used_gets_no_warning(save):
+    assert read(save("a.tsv", rows("{s}\t{t}\tV;PST")), feature_columns=["3"]) == PAIRS
+
+
+def test_numbers_may_be_sources_with_a_warning(save):
+    with pytest.warns(UserWarning, match="column 1 looks like ids, but is read as the source"):
+        assert read(save("a.tsv", "10\tten\n2\ttwo\n")) == [("10", "ten"), ("2", "two")]
+
+
+def test_one_example_with_a_list_is_no_wrapper(save):
+    assert read(save("a.json", json.dumps(OBJECTS[0] | {"spans": [{"end": 1}]}))) == PAIRS[:1]
 
 
 def test_columns_are_chosen_by_name_or_number(save):
@@ -148,6 +177,22 @@ def test_a_very_long_field_is_left_for_the_model_to_refuse(save):
         ("a.csv", CSV + '"open,a\nb,c\n', ':3: a field starts with "'),
         ("a.csv", "a,b;c\nd,e;f\n", "commas and semicolons both"),
         ("a.tsv", rows("{n}\t{s}\t{t}"), "column 1 looks like ids.*--source-column"),
+        ("a.tsv", rows("10\t{s}\t5{n}\t{t}"), "column 1 looks like ids"),
+        ("a.tsv", rows("{s}\t50\t{t}"), "column 2 looks like ids"),
+        (
+            "a.tsv",
+            "Wert\tDer erste Satz\tZiel\n" + rows("-0.5\t{s}\t{t}"),
+            "column 1 looks like ids",
+        ),
+        ("a.tsv", rows("{n}\t{s}"), "column 1 looks like ids or labels"),
+        ("a.txt", rows("{s} ||| {t} ||| 0-0"), "columns are: 1, 2, 3.*--source-column"),
+        ("a.tsv", 'a\t"open\nb\nc\tshut"\nd\te\n', ":2: expected 2"),
+        ("a.json", json.dumps({"train": OBJECTS, "test": OBJECTS}), "'train' and 'test' each"),
+        (
+            "a.json",
+            '{"data": [\n{"source": "a", "target": "b"},\n{"source": "a"}]}',
+            ":3: 'target'",
+        ),
         ("a.csv", "id,target\n" + rows("{n},{t}"), "looks like ids"),
         ("a.csv", "source,target,Source\na,b,c\n", "columns 1 and 3 are both named"),
         ("a.jsonl", '{"a": "x", "b": "y", "c": "z"}', "The columns are: a, b, c"),
@@ -204,6 +249,18 @@ def test_two_possible_partners_need_the_flag(save):
     assert read(source, target_file=french) == PAIRS
 
 
+def test_stray_carriage_returns_shift_no_pair(save):
+    source = save("t.en", rows("{s}").replace("is ", "is\r"))
+    target = save("t.fr", rows("{t}").replace("on ", "on\r"))
+    with pytest.warns(UserWarning, match=r"t\.en:1: a carriage|t\.fr:2: a carriage"):
+        assert read(source, target_file=target) == PAIRS
+
+
+def test_bars_in_an_aligned_source_are_words(save):
+    source, target = save("a.txt", "a ||| b\n"), save("b.txt", "c\n")
+    assert read(source, target_file=target) == [("a ||| b", "c")]
+
+
 def test_aligned_targets_are_text_whatever_they_look_like(save):
     target = save("b.txt", '{"intent": "stop"}\n')
     assert read(save("a.txt", "halt\n"), target_file=target) == [("halt", '{"intent": "stop"}')]
@@ -241,7 +298,7 @@ def test_what_the_csv_module_writes_is_read_back(tmp_path_factory, pairs, separa
 )
 def test_public_files_read_as_a_plain_split_does(name):
     lines = (SHARED / name).read_text(encoding="utf-8").splitlines()
-    pairs = read_pairs(SHARED / name)
+    pairs = read_pairs(SHARED / name, other_columns=None)
     assert [[p.source, p.target, *p.columns.values()] for p in pairs] == [
         [" ".join(cell.split()) for cell in line.split("\t")] for line in lines
     ]

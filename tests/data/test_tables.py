@@ -1,27 +1,18 @@
 import gc
-import io
 import tracemalloc
 from itertools import islice
 
 import pytest
 
-from syntax_models.data.tables import read_rows
+from syntax_models.data.tables import Table, read_rows
 from syntax_models.data.tables.columns import choose_source
-from syntax_models.data.tables.writer import RowWriter
+from syntax_models.errors import InputError
 
 
 def sentences(path, source_column=None):
     table = read_rows(path, source_column=source_column)
     column = choose_source(table, source_column)
     return [row.text(column) for row in table]
-
-
-def rewritten(path, value):
-    table, out = read_rows(path), io.StringIO()
-    writer = RowWriter(out, table, ["prediction"])
-    for row in table:
-        writer.write(row, [value])
-    return out.getvalue()
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
@@ -50,27 +41,44 @@ def test_a_named_column_marks_the_header(save):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "expected"),
+    ("name", "content", "expected", "note"),
     [
-        ("a.txt", "a\n\nb\n", 'x, "y"\n\nx, "y"\n'),
-        ("a.tsv", '007\t"a\n', '007\t"a\tx, "y"\n'),
-        ("a.csv", "id;source\n007;a\n", 'id;source;prediction\n007;a;"x, ""y"""\n'),
-        ("a.tsv", "source\tprediction\na\tb\n", 'source\tprediction\tprediction_2\na\tb\tx, "y"\n'),
-        (
-            "a.jsonl",
-            '{"n": [1.5], "é": null}',
-            '{"n": [1.5], "é": null, "prediction": "x, \\"y\\""}\n',
-        ),
+        ("a.csv", "Yes, I do.\nWell, no.\n", ["Yes, I do.", "Well, no."], "read whole"),
+        ("a.csv", "yes, i do\nno\nso, so, so\n", ["yes, i do", "no", "so, so, so"], "read whole"),
+        ("a.csv", "Hi., Salut.\nGo!, Va!\n", ["Hi.", "Go!"], "not from column 2"),
+        ("a.csv", "jump,JUMP\n", ["jump"], "not from column 2"),
+        ("a.tsv", "good\tI like it\ngood\tit is good\n", ["good"] * 2, "not from column 2"),
+        ("a.txt", "a b\tA B\n\nc d\tC D\n", ["a b", "", "c d"], "tab-separated column 1"),
+        ("a.txt", "a b ||| A B\n", ["a b"], "|||-separated column 1"),
+        ("a.txt", "a\nb\tB\n", ["a", "b B"], ":2: this line has a tab"),
+        ("a.txt", "IN: a\nIN: b\n", ["IN: a", "IN: b"], ":1: this line has `IN:`"),
+        ("a.txt", "IN: a b OUT: A B\n", ["a b"], None),
+        ("a.txt", "source,target\na,A\n", ["a"], None),
+        ("a.txt", "\ta, b\t\n", ["a, b"], None),
+        ("a.tsv", "a\tA\na b\tA B\n", ["a", "a b"], None),
     ],
 )
-def test_rows_are_written_back_in_their_own_format(save, name, content, expected):
-    assert rewritten(save(name, content), 'x, "y"') == expected
+def test_no_column_joins_or_leaves_a_sentence_in_silence(
+    save, recwarn, name, content, expected, note
+):
+    assert sentences(save(name, content)) == expected
+    assert [note in str(each.message) for each in recwarn] == [True] * bool(note)
 
 
-def test_a_formula_stays_text_in_csv_and_reads_back(save):
-    written = rewritten(save("a.csv", "source,n\na,-5\n"), "=SUM(1)")
-    assert written == "source,n,prediction\na,-5,'=SUM(1)\n"
-    assert sentences(save("b.csv", written), "prediction") == ["=SUM(1)"]
+def test_labels_before_sentences_need_the_flag(save):
+    path = save("a.txt", "1\tTom left.\n0\tTom sang.\n")
+    with pytest.raises(InputError, match=r"column 1 looks like ids.*tab-separated"):
+        sentences(path)
+    assert sentences(path, "2") == ["Tom left.", "Tom sang."]
+
+
+def test_the_flag_parts_a_csv_that_looks_like_sentences(save):
+    assert sentences(save("a.csv", "Yes, I do.\n"), "2") == ["I do."]
+
+
+def test_plain_lines_name_what_looks_like_columns(save):
+    with pytest.warns(UserWarning, match=":1: this line has a tab"):
+        assert [row.text("source") for row in Table(save("a", "1\ta\n"), plain=True)] == ["1 a"]
 
 
 @pytest.mark.parametrize(

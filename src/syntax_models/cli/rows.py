@@ -1,5 +1,6 @@
 """Sentences from the command line or a file, and one line of results for each."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -9,6 +10,7 @@ from typing import Any, TextIO
 
 from syntax_models.data.tables import Row, Table, read_rows
 from syntax_models.data.tables.columns import choose_source
+from syntax_models.data.tables.json_records import as_written
 from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output
 from syntax_models.errors import InputError
 from syntax_models.output import to_json
@@ -61,10 +63,13 @@ class Rows:
         """`columns` are what a table gains: each a name, a result's rank from 0, and its key."""
         with open_output(path, self.paths) if path else nullcontext(sys.stdout) as stream:
             if as_json:
-                yield lambda row, results: print(to_json(self._record(row, results)), file=stream)
-            elif path and self.table:
-                check_suffix(path, self.table)
-                yield _table_writer(stream, self.table, columns)
+                yield lambda row, results: print(
+                    as_written(self._record(row, results), to_json), file=stream
+                )
+            elif path:
+                table = self.table or Table(os.devnull, plain=True)  # Arguments are plain lines.
+                check_suffix(path, table)
+                yield _table_writer(stream, path, table, columns)
             else:
                 yield lambda _, results: print(
                     *(result["generated_text"] for result in results), sep="\t", file=stream
@@ -76,10 +81,12 @@ class Rows:
         return record | {"columns": others} if others else record
 
 
-def _table_writer(stream: TextIO, table: Table, columns: list[tuple[str, int, str]]) -> Write:
+def _table_writer(
+    stream: TextIO, path: Path, table: Table, columns: list[tuple[str, int, str]]
+) -> Write:
     if table.format == "lines":
         columns = [column for column in columns if column[2] == "generated_text"]
-    writer = RowWriter(stream, table, [name for name, _, _ in columns])
+    writer = RowWriter(stream, table, [name for name, _, _ in columns], path)
 
     def cell(results: list[dict[str, Any]], rank: int, key: str) -> Any:
         if rank < len(results):

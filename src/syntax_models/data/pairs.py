@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from syntax_models.data.tables import TITLE_ADVICE, Column, Row, Table, cell_text
-from syntax_models.data.tables.columns import choose_pair
+from syntax_models.data.tables.columns import choose_pair, note_unused
 from syntax_models.data.tables.json_records import flatten
 from syntax_models.data.text import FilePath
 from syntax_models.errors import InputError
@@ -54,14 +54,16 @@ def read_pairs(
     target_file: FilePath | None = None,
     encoding: str | None = None,
     feature_columns: Sequence[Column] = (),
+    other_columns: Sequence[Column] | None = (),
 ) -> list[Pair]:
-    """Read TSV, CSV, JSON Lines, SCAN lines or two aligned files.
+    """Read a table, SCAN lines or two aligned files.
 
     Columns are given by name or by number from 1. Blank rows are passed over; any other row that
-    is not a whole pair raises `InputError`. Each guess about the file gives a warning.
+    is not a whole pair raises `InputError`. Each guess about the file gives a warning, and so
+    may a column that nothing uses. `other_columns` are those that the caller uses; None is all.
     """
     return read_pair_file(
-        path, source_column, target_column, target_file, encoding, feature_columns
+        path, source_column, target_column, target_file, encoding, feature_columns, other_columns
     ).pairs
 
 
@@ -72,11 +74,11 @@ def read_pair_file(
     target_file: FilePath | None,
     encoding: str | None = None,
     feature_columns: Sequence[Column] = (),
+    other_columns: Sequence[Column] | None = (),
 ) -> PairFile:
     # All pairs end up in memory, so the whole file can inform the layout.
-    table = Table(
-        path, [source_column, target_column, *feature_columns], lookahead=None, encoding=encoding
-    )
+    wanted = [source_column, target_column, *feature_columns]
+    table = Table(path, wanted, lookahead=None, encoding=encoding)
     rows = table.peek(None)
     if not rows:
         raise table.file.error(None, "the file holds no examples.")
@@ -85,6 +87,9 @@ def read_pair_file(
         if table.dialect and table.header is None and not rows[0].text(target):
             raise InputError(f"{rows[0].origin}: the target is empty. {TITLE_ADVICE}")
         pairs = [_table_pair(row, source, target) for row in rows]
+        if other_columns is not None:
+            used = [source, target, *feature_columns, *other_columns]
+            note_unused(table, used, source_column is None and source.isdecimal())
         return PairFile(pairs, table, source, target)
     if source_column is not None or target_column is not None:
         cause = "columns can be chosen only in one table that holds both sources and targets."
@@ -121,12 +126,15 @@ def _aligned_pairs(source_table: Table, target_table: Table) -> list[Pair]:
 
 def _sentences(table: Table) -> list[Row]:
     """The rows of one aligned file, without the blank ones at its end."""
-    if len(table.columns) > 1:
+    rows = list(table)
+    if table.format == "bars":  # Beside a file of targets, the bars are words of the source.
+        key = table.columns[0]
+        rows = [Row(r.origin, r.cells and {key: " ||| ".join(r.cells.values())}) for r in rows]
+    elif len(table.columns) > 1:
         cause = (
             f"an aligned file has one sentence a line, but this has {len(table.columns)} columns."
         )
         raise table.file.error(None, f"{cause} If it holds whole pairs, leave out --target-file.")
-    rows = list(table)
     while rows and not rows[-1].cells:
         rows.pop()
     return rows

@@ -8,6 +8,7 @@ import unicodedata
 import warnings
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -31,9 +32,9 @@ _FOREIGN_WORD = re.compile(rb"[\xc0-\xff]{3}|[\xa1-\xff]{6}")
 _BLOCK_BYTES = 8192
 _NAME_IT = "Name the file's encoding with --encoding, or save it as UTF-8."
 _NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet (.xlsx, .ods) or zip archive. Save as CSV UTF-8, or unpack it.",
+    b"PK\x03\x04": "a spreadsheet or zip archive, not text. Save as CSV UTF-8, or unpack it.",
     b"\xd0\xcf\x11\xe0": "an Office file (.xls, .doc), not text. Save it as CSV UTF-8.",
-    b"PAR1\x15": "a Parquet file, not text. Export it as JSON Lines or CSV.",
+    b"PAR1\x15": "a Parquet file, not text. It is read only as a table, and not from a pipe.",
     b"\x89PNG": "an image: binary data, not text.",
     b"%PDF-": "a PDF, not text. Save the text as UTF-8.",
     b"{\\rtf": "rich text (RTF). Save it as plain text.",
@@ -78,10 +79,16 @@ class TextFile:
         warnings.warn(self.notes[-1], stacklevel=2)
 
     def __iter__(self) -> Iterator[Line]:
+        with self.opened() as file:
+            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+            yield from self._checked(self._split(self._decoded(stream)))
+
+    @contextmanager
+    def opened(self) -> Iterator[io.BufferedReader]:
+        """The file's bytes. A failure to open or to read them names the file."""
         try:
             with self.path.open("rb") as file:
-                stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-                yield from self._checked(self._split(self._decoded(stream)))
+                yield file
         except FileNotFoundError:
             raise self.error(None, "no such file.") from None
         except IsADirectoryError:

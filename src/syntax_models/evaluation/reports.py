@@ -15,8 +15,8 @@ from syntax_models.data.pairs import Pair, PairFile, read_pair_file
 from syntax_models.data.paraphrases import COLUMNS, ParaphraseRow, read_paraphrases
 from syntax_models.data.tables import Column, Row, Table
 from syntax_models.data.tables.columns import has_any_column
-from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output
-from syntax_models.data.units import PairUnits
+from syntax_models.data.tables.writer import RowWriter, check_suffix, open_output, tsv_line
+from syntax_models.data.units import SIDES, PairUnits
 from syntax_models.errors import InputError
 from syntax_models.evaluation import DEFAULT_SAMPLE_SIZE, Progress, Report, Request, paraphrases
 from syntax_models.evaluation.judges import FluencyJudge, SimilarityJudge
@@ -94,7 +94,9 @@ class PairData:
     """The files that it came from, which no output may replace."""
     multi_reference: bool = False
 
-    def write_predictions(self, stream: TextIO, results: PairResults, kept: list[int]) -> None:
+    def write_predictions(
+        self, stream: TextIO, results: PairResults, kept: list[int], path: Path | None = None
+    ) -> None:
         """`results` are for the pairs numbered `kept`; the others get empty cells."""
         added: list[tuple[str, float | None]] = [("", None)] * len(self.pairs)
         for row, text, score in zip(
@@ -103,20 +105,23 @@ class PairData:
             added[row] = text, score if math.isfinite(score) else None
         names = ["prediction", "target_score"]
         if self.file is None:
-            print("source", "target", *self.pairs[0].columns, *names, sep="\t", file=stream)
+            stream.write(tsv_line(["source", "target", *self.pairs[0].columns, *names]))
             for pair, (text, number) in zip(self.pairs, added, strict=True):
-                cells = *pair.columns.values(), text, "" if number is None else number
-                print(pair.source, pair.target, *cells, sep="\t", file=stream)
+                cells = *pair.columns.values(), text, "" if number is None else str(number)
+                stream.write(tsv_line([pair.source, pair.target, *cells]))
             return
-        writer = RowWriter(stream, self.file.table, names)
         if self.file.target_table is None:
+            writer = RowWriter(stream, self.file.table, names, path)
             remaining = iter(added)
             for line in self.file.table:
                 writer.write(line, next(remaining) if line.cells else ())
         else:
+            table = self.file.table
+            sides = SIDES if table.format == "lines" else SIDES[1:]  # Other tables keep their own.
+            writer = RowWriter(stream, table, [*sides, *names], path)
             for pair, values in zip(self.pairs, added, strict=True):
-                line = Row(pair.origin, {"source": pair.source})
-                writer.write(line, (pair.source, pair.target, *values))
+                line = Row(pair.origin, {table.columns[0]: pair.source})
+                writer.write(line, (*(getattr(pair, side) for side in sides), *values))
 
 
 def read_pair_data(
@@ -134,7 +139,7 @@ def read_pair_data(
         if data_dir is not None:
             raise InputError(f"{data}: --data-dir is only for a named split, such as cogs/gen")
         file = read_pair_file(
-            data, source_column, target_column, target_file, encoding, feature_columns
+            data, source_column, target_column, target_file, encoding, feature_columns, None
         )
         paths = [table.file.path for table in (file.table, file.target_table) if table]
         return PairData(file.pairs, file, paths)
@@ -187,7 +192,7 @@ def on_pairs(model: Any, tokenizer: Any, request: Request, progress: Progress) -
             **request.generation,
         )
         if stream is not None:
-            data.write_predictions(stream, results, kept)
+            data.write_predictions(stream, results, kept, path)
     report: Report = (
         results.metrics | results.overlap(extra=request.extra_metrics) | results.trust()
     )
@@ -260,7 +265,7 @@ def _write_outputs(
         outputs = iter(systems["model"])
         check_suffix(request.predictions, table)
         with open_output(request.predictions, taken) as stream:
-            writer = RowWriter(stream, table, ["paraphrase"])
+            writer = RowWriter(stream, table, ["paraphrase"], request.predictions)
             for row in table:
                 writer.write(row, [next(outputs)] if row.cells else [])
         taken.append(request.predictions)

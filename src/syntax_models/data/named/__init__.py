@@ -233,9 +233,10 @@ def _read_split(name: str, split: str, data_dir: Path) -> list[Pair]:
 
     sources, targets = find(dataset.files[split]), dataset.target_files.get(split)
     others, names = dataset.other_targets.get(split), dataset.column_names
+    pairs = read_pairs(sources, target_file=find(targets) if targets else None, other_columns=None)
     return [
         replace(pair, target=target, columns={names.get(k, k): v for k, v in pair.columns.items()})
-        for pair in read_pairs(sources, target_file=find(targets) if targets else None)
+        for pair in pairs
         for target in (pair.target, *(others(pair.target) if others else ()))
     ]
 

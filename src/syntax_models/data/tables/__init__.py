@@ -1,6 +1,5 @@
-"""The one table reader, for TSV, CSV, JSON Lines, SCAN lines and one sentence a line."""
+"""The one table reader, for TSV, CSV, JSON, Parquet, spreadsheets, SCAN lines and plain lines."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -8,19 +7,20 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
 
-from syntax_models.data.tables import delimited, headers, json_records
-from syntax_models.data.tables.delimited import TSV_SUFFIXES, Dialect, Record
-from syntax_models.data.tables.json_records import JSON_SUFFIXES, Number, flatten
-from syntax_models.data.text import FilePath, Line, TextFile, clean_text, suffix_of
+from syntax_models.data.tables import binary, delimited, headers, json_records
+from syntax_models.data.tables.delimited import BARS, TSV_SUFFIXES, Dialect, Record
+from syntax_models.data.tables.json_records import JSON_SUFFIXES, Cells, as_written, flatten
+from syntax_models.data.text import FilePath, Line, TextFile, clean_text
 from syntax_models.errors import InputError
 
 Column = str | int | None
-_Cells = tuple[int, dict[str, Any]]  # With their line number.
 
 LOOKAHEAD_LINES = 1000
 TITLE_ADVICE = "If this is a title, remove it or put a header line below it."
 
 _SCAN_LINE = re.compile(r"IN:(.*?) OUT:(.*)")
+_NAMED_TABLES = (*JSON_SUFFIXES, *TSV_SUFFIXES, ".csv", *binary.BINARY_SUFFIXES)
+_SIGN_OF_COLUMNS = re.compile(r"\t|\|\|\||^IN:")
 
 
 @dataclass(frozen=True)
@@ -48,16 +48,19 @@ class Row:
 def cell_text(value: Any) -> str:
     if isinstance(value, str) or value is None:
         return value or ""
-    return value.text if isinstance(value, Number) else json.dumps(value, ensure_ascii=False)
+    return as_written(value)
 
 
 class Table:
     """A file's layout, judged from its first `lookahead` lines, and one pass over its rows.
 
-    `format` is "tsv", "csv", "jsonl", "scan" or "lines". `columns` are the keys of each row's
-    cells: the header's names, with its number from 1 for a column that has no name of its own.
-    `wanted` are columns that the user asked for; their names mark the header. `plain` takes a
-    file whose name does not make it a table as one sentence a line, whatever the lines look like.
+    `format` is "tsv", "csv", "bars", "jsonl", "parquet", "sheet", "scan" or "lines". `columns` are
+    the keys of each row's cells: the header's names, with its number from 1 for a column that has
+    no name of its own. `wanted` are columns that the user asked for; their names mark the header.
+
+    `plain` takes a file whose name does not make it a table as one sentence a line, whatever the
+    lines look like. `one_side` says that one sentence a row is enough, so that a mark parts a line
+    only on good evidence.
     """
 
     def __init__(
@@ -67,6 +70,7 @@ class Table:
         *,
         lookahead: int | None = LOOKAHEAD_LINES,
         plain: bool = False,
+        one_side: bool = False,
         encoding: str | None = None,
     ) -> None:
         self.file = TextFile(path, encoding)
@@ -74,24 +78,17 @@ class Table:
         self.header: list[str] | None = None
         self.columns = ["source"]
         self.format = "lines"
-        lines: Iterator[Line] = iter(self.file)
-        records: Iterator[_Cells]
-        plain = plain and self.file.suffix not in (*JSON_SUFFIXES, *TSV_SUFFIXES, ".csv")
-        head = [] if plain else list(islice(lines, lookahead))
-        lines = chain(head, lines)
-        first = next((text for _, text in head if text.strip()), "")
         names = [name for name in wanted if isinstance(name, str) and not name.isdecimal()]
-        if self.file.suffix in JSON_SUFFIXES or json_records.is_record(self.file, first):
-            self.format, records = "jsonl", self._json_cells(lines, lookahead)
-        elif any(_SCAN_LINE.match(clean_text(text)) for _, text in head[: headers.MAX_TITLE_ROWS]):
-            self.format, records = "scan", self._scan_cells(lines)
-            self.columns = ["source", "target"]
-        elif dialect := delimited.find_dialect(self.file, head, names):
-            self.format, self.dialect = "tsv" if dialect.separator == "\t" else "csv", dialect
-            split = delimited.split_records(self.file, lines, dialect)
-            records = self._cells(self._find_layout(split, names, lookahead), dialect)
+        if plain and self.file.suffix not in _NAMED_TABLES:
+            records = self._line_cells(self.file)
+        elif (kind := binary.binary_format(self.file)) == "parquet":
+            self.format = kind
+            records = self._named_cells(binary.parquet_records(self.file), lookahead)
+        elif kind == "sheet":
+            self.format, rows = kind, iter(binary.sheet_records(self.file, names))
+            records = self._cells(self._find_layout(rows, names, None), Dialect("\t"))
         else:
-            records = ((n, {"source": text} if text.strip() else {}) for n, text in lines)
+            records = self._text_cells(names, lookahead, one_side)
         self._rows = (Row(f"{self.file.path}:{number}", cells) for number, cells in records)
 
     def __iter__(self) -> Iterator[Row]:
@@ -103,13 +100,47 @@ class Table:
         self._rows = chain(rows, self._rows)  # type: ignore[assignment]
         return [row for row in rows if row.cells]
 
-    def _json_cells(self, lines: Iterable[Line], lookahead: int | None) -> Iterator[_Cells]:
-        records = json_records.json_records(self.file, lines)
+    def _text_cells(
+        self, names: list[str], lookahead: int | None, one_side: bool
+    ) -> Iterator[Cells]:
+        file, rest = self.file, iter(self.file)
+        head = list(islice(rest, lookahead))
+        lines = chain(head, rest)
+        texts = headers.filled([text for _, text in head])
+        is_scan = [bool(_SCAN_LINE.match(clean_text(t))) for t in texts[: headers.MAX_TITLE_ROWS]]
+        if one_side and not any(is_scan) and delimited.holds_sentences(file, head):
+            if file.suffix == ".csv":
+                self.format = "csv"
+                cause = "its commas look like punctuation, so each line is read whole."
+                file.note(None, f"{cause} If they part columns, give --source-column.")
+            return self._line_cells(lines)
+        if file.suffix in JSON_SUFFIXES or json_records.is_record(file, texts[0] if texts else ""):
+            self.format = "jsonl"
+            return self._named_cells(json_records.json_records(file, lines, names), lookahead)
+        if any(is_scan):
+            self.format, self.columns = "scan", ["source", "target"]
+            return self._scan_cells(lines)
+        if dialect := delimited.find_dialect(file, head, names):
+            self.dialect = dialect
+            self.format = {"\t": "tsv", BARS: "bars"}.get(dialect.separator, "csv")
+            split = delimited.split_records(file, lines, dialect)
+            return self._cells(self._find_layout(split, names, lookahead), dialect)
+        return self._line_cells(lines)
+
+    def _line_cells(self, lines: Iterable[Line]) -> Iterator[Cells]:
+        sign = None
+        for number, text in lines:
+            if not sign and (sign := _SIGN_OF_COLUMNS.search(text.strip())):
+                mark = "a tab" if sign[0] == "\t" else f"`{sign[0]}`"
+                self.file.note(number, f"this line has {mark}, but is read as one sentence.")
+            yield number, {"source": text} if text.strip() else {}
+
+    def _named_cells(self, records: Iterator[Cells], lookahead: int | None) -> Iterator[Cells]:
         head = list(islice(records, lookahead))
         self.columns = list(dict.fromkeys(name for _, cells in head for name in flatten(cells)))
         return chain(head, records)
 
-    def _scan_cells(self, lines: Iterable[Line]) -> Iterator[_Cells]:
+    def _scan_cells(self, lines: Iterable[Line]) -> Iterator[Cells]:
         for number, text in lines:
             match = _SCAN_LINE.fullmatch(clean_text(text))
             if text.strip() and (not match or " OUT:" in match[2]):
@@ -160,7 +191,7 @@ class Table:
             )
         return index
 
-    def _cells(self, records: Iterable[Record], dialect: Dialect) -> Iterator[_Cells]:
+    def _cells(self, records: Iterable[Record], dialect: Dialect) -> Iterator[Cells]:
         width = len(self.columns)
         for place, (number, cells) in enumerate(records):
             if not headers.filled(cells):
@@ -185,12 +216,12 @@ class Table:
 def read_rows(
     path: FilePath, *, source_column: Column = None, encoding: str | None = None
 ) -> Table:
-    """Stream a file of inputs, blank rows included. A `.txt` file is one sentence a line.
+    """Stream a file of inputs, blank rows included. A `.txt` file is usually one sentence a line.
 
     `columns.choose_source` says which column holds the sentences, and `writer.RowWriter`
     writes the rows back with results beside them.
     """
-    return Table(path, [source_column], plain=suffix_of(path) == ".txt", encoding=encoding)
+    return Table(path, [source_column], one_side=source_column is None, encoding=encoding)
 
 
 def _used_width(cells: Sequence[str]) -> int:

@@ -1,24 +1,43 @@
 """Which of a table's columns hold the sources, the targets, or fields with fixed names."""
 
 import re
+import shlex
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from syntax_models.data.tables import LOOKAHEAD_LINES, Column, Table, cell_text
+from syntax_models.data.tables.delimited import SEPARATOR_NAMES
 from syntax_models.data.tables.headers import ROLE_NAMES, name_key
 from syntax_models.data.tables.json_records import flatten
 from syntax_models.data.text import FilePath
 from syntax_models.errors import InputError
 
 _ID = re.compile(r"\S*\d\S*")
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?")
+_LABELS = {"0", "1", "-1", "+1"}
+_TAGS = re.compile(r"[A-Z\d][\w.=]*(?:[;|+][A-Z\d][\w.=]*)+")
+_FEATURE_NAMES = ("feature", "features", "feats", "tag", "tags", "msd")
 
 
 def choose_source(table: Table, source_column: Column = None) -> str:
     """The column of sentences in a file of inputs, as a key for `Row.text`."""
     if not table.peek(LOOKAHEAD_LINES) and table.header is None:
         return "source"
-    return _choose(table, {"source": source_column})[0]
+    [source] = _choose(table, {"source": source_column})
+    if source_column is None and table.dialect and table.header is None:
+        words = {name: _most_words(cells) for name, cells in _sample(table).items() if any(cells)}
+        # A comma may be a sentence's own, and a word before a sentence may be its label.
+        is_label = words.get(source) == 1 < max(words.values())
+        doubtful = table.format == "csv" or table.file.suffix == ".txt" or is_label
+        if doubtful and (others := [name for name in words if name != source]):
+            mark = SEPARATOR_NAMES[table.dialect.separator]
+            table.file.note(
+                None,
+                f"the sentences are read from {mark}-separated column {source}, and not from "
+                f"column {', '.join(others)}. Choose with --source-column.",
+            )
+    return source
 
 
 def choose_pair(
@@ -33,6 +52,17 @@ def choose_pair(
         cause = f"column {source!r} would be both the source and the target."
         raise table.file.error(None, f"{cause} Set both --source-column and --target-column.")
     return source, target
+
+
+def note_unused(table: Table, used: Sequence[Column], guessed: bool) -> None:
+    """Name the other columns that look like features, or all if the pair's own were `guessed`."""
+    keys = {name_key(str(column)) for column in used if column is not None}
+    for place, (name, cells) in enumerate(_sample(table).items(), 1):
+        is_tags = name_key(name) in _FEATURE_NAMES or _mostly(_TAGS, cells, 0.5)
+        if keys.isdisjoint((name_key(name), str(place))) and any(cells) and (guessed or is_tags):
+            cause = f"column {name}, with {next(filter(None, cells))[:30]!r}, is not used."
+            fix = f"If the target depends on it, train with --feature-column {shlex.quote(name)}."
+            table.file.note(None, f"{cause} {fix}")
 
 
 def _choose(table: Table, asked: dict[str, Column], features: Sequence[str] = ()) -> list[str]:
@@ -80,11 +110,10 @@ def _by_role(table: Table, role: str, taken: list[str]) -> str | None:
 
 def _by_place(table: Table, roles: list[str], taken: list[str]) -> list[str]:
     """The columns that are left, in order, where that order can be trusted."""
-    rows = [flatten(row.cells) for row in table.peek(LOOKAHEAD_LINES)]
-    values = {name: [cell_text(row.get(name)).strip() for row in rows] for name in table.columns}
+    values = _sample(table)
     has_names = not all(name.isdecimal() for name in table.columns) or table.header is not None
     # A column with no name beside named ones is a row index, and an empty one is a margin.
-    left = [name for name in table.columns if name not in taken and (any(values[name]) or not rows)]
+    left = [n for n, cells in values.items() if n not in taken and (any(cells) or not cells)]
     if table.header and table.header[0].strip() == "" and len(left) > len(roles):
         left = [name for name in left if name != table.columns[0]]
     if len(left) < len(roles):
@@ -94,24 +123,48 @@ def _by_place(table: Table, roles: list[str], taken: list[str]) -> list[str]:
             "tab, or name a file of targets with --target-file. If commas or semicolons separate "
             "them, name the file .csv.",
         )
-    if len(left) > len(roles) and (taken or (has_names and len(left) > 2)):
+    # Moses starts its `|||` lines with ids and ends them with scores.
+    is_open = (has_names or table.format == "bars") and len(left) > 2
+    if len(left) > len(roles) and (taken or is_open):
         raise _unclear(table, f"no column is named {' or '.join(roles)}", roles)
     for name in left[: len(roles)]:
-        cells = values[name]
-        is_id = len(set(cells)) == len(cells) > 1 and all(map(_ID.fullmatch, cells))
-        if name_key(name) in ("id", "index") or (is_id and len(left) > len(roles)):
-            raise _unclear(table, f"column {name} looks like ids, not text", roles)
+        cells, is_source = values[name], name == left[0] and roles[0] == "source"
+        is_id = len(left) > len(roles) and _mostly(_ID, cells, 0.9)
+        is_label = is_source and len(left) > 1 and len(cells) > 1 and set(cells) <= _LABELS
+        if name_key(name) in ("id", "index") or is_id or is_label:
+            raise _unclear(table, f"column {name} looks like ids or labels, not text", roles)
+        if is_source and len(left) > 1 and _mostly(_NUMBER, cells, 0.9):
+            table.file.note(None, f"column {name} looks like ids, but is read as the source.")
     if has_names and len(table.columns) > 1:
         guesses = (f"{name!r} as the {role}" for role, name in zip(roles, left, strict=False))
         table.file.note(None, f"reading column {' and '.join(guesses)}.")
     return left
 
 
+def _sample(table: Table) -> dict[str, list[str]]:
+    """Each column's first cells."""
+    rows = [flatten(row.cells) for row in table.peek(LOOKAHEAD_LINES)]
+    return {name: [cell_text(row.get(name)).strip() for row in rows] for name in table.columns}
+
+
+def _mostly(pattern: re.Pattern[str], cells: Sequence[str], share: float) -> bool:
+    """Whether that share of the filled cells match. The first may be an unrecognised header."""
+    matches = [bool(pattern.fullmatch(cell)) for cell in cells if cell]
+    matches = matches[1:] if len(matches) > 2 else matches
+    return bool(matches) and sum(matches) >= share * len(matches)
+
+
+def _most_words(cells: Sequence[str]) -> int:
+    return max(len(cell.split()) for cell in cells)
+
+
 def _unclear(table: Table, cause: str, roles: list[str]) -> InputError:
+    unnamed = table.dialect if table.header is None else None
+    parted = f"{SEPARATOR_NAMES[unnamed.separator]}-separated " if unnamed else ""
     flags = " and ".join(f"--{role}-column" for role in roles)
     return table.file.error(
         None,
-        f"{cause}. The columns are: {', '.join(table.columns[:20])}. "
+        f"{cause}. The {parted}columns are: {', '.join(table.columns[:20])}. "
         f"Choose with {flags}, by name or by number from 1.",
     )
 

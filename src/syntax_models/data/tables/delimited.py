@@ -13,14 +13,16 @@ from syntax_models.errors import InputError
 
 Record = tuple[int, list[str]]
 
-SEPARATOR_NAMES = {"\t": "tab", ",": "comma", ";": "semicolon", "|": "bar"}
+BARS = "|||"  # As fast_align and Moses write.
+SEPARATOR_NAMES = {"\t": "tab", BARS: BARS, ",": "comma", ";": "semicolon", "|": "bar"}
 TSV_SUFFIXES = (".tsv", ".tab")
 
 _SEPARATOR_HINT = re.compile(r'"?sep=([\t,;|])"?\s*')
-_QUOTED = r'"(?:[^"\t]|"")*+"'
-_TSV_CELL = rf'(?:{_QUOTED}|[^"\t\n]*+)'
+_ENDED = re.compile(r"[.?!]\W*$")
+_QUOTED = r'(?<![^\t\n])"(?:[^"\t]|"")*+"'
+_TSV_CELL = rf'(?:{_QUOTED}|(?!")[^\t\n]*+)'
 _QUOTED_TSV = re.compile(rf"{_TSV_CELL}(?:[\t\n]{_TSV_CELL})*+")
-# What a spreadsheet would run. A CSV cell of this form is written behind an apostrophe.
+# What a spreadsheet would run. A cell of this form is written behind an apostrophe.
 FORMULA = re.compile(r"'*(?:[=@]|[+-]\S*[(|!])")
 
 
@@ -34,7 +36,8 @@ def split_records(file: TextFile, lines: Iterable[Line], dialect: Dialect) -> It
     """Stream (first line number, cells). A blank line gives a record with no filled cell."""
     lines = (line for line in lines if line[0] > 1 or not _SEPARATOR_HINT.fullmatch(line[1]))
     if not dialect.quoted:
-        yield from ((number, text.split(dialect.separator)) for number, text in lines)
+        clean = str.strip if dialect.separator == BARS else _unguard
+        yield from ((n, [*map(clean, text.split(dialect.separator))]) for n, text in lines)
         return
     numbers: list[int] = []
 
@@ -49,7 +52,7 @@ def split_records(file: TextFile, lines: Iterable[Line], dialect: Dialect) -> It
         for cells in csv.reader(
             texts(), delimiter=dialect.separator, strict=True, skipinitialspace=True
         ):
-            yield numbers[0], cells if dialect.separator == "\t" else [*map(_unguard, cells)]
+            yield numbers[0], [*map(_unguard, cells)]
             numbers.clear()
     except csv.Error:
         raise file.error(
@@ -66,7 +69,26 @@ def find_dialect(file: TextFile, head: Sequence[Line], names: Sequence[str]) -> 
     separator = _find_separator(file, head, names)
     if separator is None:
         return None
-    return Dialect(separator, separator != "\t" or _is_quoted_tsv(file, head))
+    return Dialect(
+        separator, _is_quoted_tsv(file, head) if separator == "\t" else separator != BARS
+    )
+
+
+def holds_sentences(file: TextFile, head: Sequence[Line]) -> bool:
+    """Whether a `.txt` or `.csv` file of inputs is one sentence a line, whatever marks it has."""
+    texts = filled([text for _, text in head[:200]])
+    tables = {mark: _try(file, head[:200], mark) for mark in SEPARATOR_NAMES}
+    if file.suffix == ".txt":
+        has_header = any(find_named_header(rows[:1], ()) == 0 for rows in tables.values())
+        splits = (all(len(filled(row)) > 1 for row in tables[mark]) for mark in ("\t", BARS))
+        return not (has_header or any(splits))
+    if file.suffix != ".csv" or any(guess_header(rows) is not None for rows in tables.values()):
+        return False
+    # In a sentence a space follows the mark; between cells none does.
+    if _agreement(tables[","]) == 0 or any(re.search(r'^"|, "|[,;](?! )|[\t|]', t) for t in texts):
+        return False
+    ended = (_ENDED.search(row[-1]) and not _ENDED.search(row[0]) for row in tables[","])
+    return _agreement(tables[","]) < 1 or all(ended)
 
 
 def _find_separator(file: TextFile, head: Sequence[Line], names: Sequence[str]) -> str | None:
@@ -76,9 +98,10 @@ def _find_separator(file: TextFile, head: Sequence[Line], names: Sequence[str]) 
         if index is not None and len(rows[index]) > 1:
             return separator
     default = "," if file.suffix == ".csv" else "\t" if file.suffix in TSV_SUFFIXES else None
-    tabbed = sum(len(filled(row)) > 1 for row in tables["\t"])
-    if tabbed and (default == "\t" or 2 * tabbed >= len(tables["\t"])):
-        return "\t"
+    for separator in "\t", BARS:
+        parted = sum(len(filled(row)) > 1 for row in tables[separator])
+        if parted and (default == separator or 2 * parted >= len(tables[separator])):
+            return separator
     for separator, rows in tables.items():
         index = guess_header(rows)
         if index is not None and len(rows[index]) > 1 and _agreement(rows[index:]) > 0.5:
@@ -106,17 +129,21 @@ def _csv_separator(file: TextFile, tables: dict[str, list[list[str]]], texts: li
 
 
 def _try(file: TextFile, lines: Sequence[Line], separator: str) -> list[list[str]]:
-    """The rows that a separator gives, with each line that breaks its quoting as one cell."""
-    rows: list[list[str]] = []
-    if separator == "\t":
-        rows = [[cell.strip('"') for cell in text.split("\t")] for _, text in lines]
-    else:
-        last = 0
-        with suppress(InputError):
-            for last, cells in split_records(file, lines, Dialect(separator)):  # noqa: B007
-                rows.append(cells)
-            last = lines[-1][0] if lines else 0
-        rows += [[text] for number, text in lines if number > last]
+    """The rows that a separator gives, without the blank ones."""
+    if separator not in ("\t", BARS):
+        return _quoted_rows(file, lines, separator)
+    rows = ([cell.strip('"') for cell in text.split(separator)] for _, text in lines)
+    return [row for row in rows if filled(row)]
+
+
+def _quoted_rows(file: TextFile, lines: Sequence[Line], separator: str) -> list[list[str]]:
+    """From the first line that breaks the quoting, each line is one cell."""
+    rows, last = [], 0
+    with suppress(InputError):
+        for last, cells in split_records(file, lines, Dialect(separator)):  # noqa: B007
+            rows.append(cells)
+        last = lines[-1][0] if lines else 0
+    rows += [[text] for number, text in lines if number > last]
     return [row for row in rows if filled(row)]
 
 
@@ -129,21 +156,28 @@ def _agreement(rows: Sequence[Sequence[str]]) -> float:
 def _is_quoted_tsv(file: TextFile, head: Sequence[Line]) -> bool:
     """In a TSV a quote is text, unless all quotes are plainly a spreadsheet's or a library's."""
     text = "\n".join(line for _, line in head)
-    if '"' not in text or not _QUOTED_TSV.fullmatch(text):
+    if '"' not in text:
         return False
+    # Quotes around a line break or a tab make uneven rows even. Around both, they may merge rows.
+    rows = _quoted_rows(file, head, "\t")
+    merged = any("\t" in cell and "\n" in cell for row in rows for cell in row)
+    if _agreement(rows) > _agreement(_try(file, head, "\t")) and not merged:
+        return True
     inside = [cell[1:-1] for cell in re.findall(_QUOTED, text)]
+    if not inside or not _QUOTED_TSV.fullmatch(text):
+        return False
     outside = re.sub(_QUOTED, "", text)
     if any('""' in cell for cell in inside) or not re.search(r"[^\s\d.-]", outside):
         return True
     if find_named_header([inside], ()) == 0:
         return True
-    number = next(number for number, line in head if '"' in line)
+    number = next(number for number, line in head if '\t"' in f"\t{line}")
     file.note(number, "quotes around a field are kept as text. If they are not, save it as CSV.")
     return False
 
 
 def guard(cell: str) -> str:
-    """A CSV cell that no spreadsheet will run."""
+    """A cell that no spreadsheet will run."""
     return f"'{cell}" if FORMULA.match(cell) else cell
 
 

@@ -92,6 +92,7 @@ class PairTask(Task[Pair]):
         return load_split(recipe.data.name, split, data_dir) or []
 
     def read_file(self, split: str, recipe: Recipe) -> list[Pair]:
+        others = recipe.tokenizer.emphasis_column, recipe.tokenizer.tree_column
         return read_pairs(
             getattr(recipe.data, f"{split}_file"),
             source_column=recipe.data.source_column,
@@ -99,6 +100,7 @@ class PairTask(Task[Pair]):
             target_file=getattr(recipe.data, f"{split}_target_file"),
             encoding=recipe.data.encoding,
             feature_columns=recipe.tokenizer.feature_columns,
+            other_columns=others if split == "train" else None,
         )
 
     def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Pair]:
