@@ -29,6 +29,9 @@ def train(
         str | None, Option(help="Without one, part of the training data is held out.")
     ] = None,
     test_file: Annotated[str | None, Option(help="Evaluated once, at the end.")] = None,
+    dataset: Annotated[
+        str | None, Option(help="A Hub data set's id, or its folder, for all three splits.")
+    ] = None,
     target_file: options.TargetFile = None,
     encoding: options.Encoding = None,
     source_column: options.SourceColumn = None,
@@ -62,6 +65,7 @@ def train(
         train_file=train_file,
         validation_file=validation_file,
         test_file=test_file,
+        dataset=dataset,
         target_file=target_file and str(target_file),
         encoding=encoding,
         source_column=source_column,

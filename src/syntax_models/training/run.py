@@ -45,7 +45,8 @@ def train(
     Args:
         recipe: A bundled name, a YAML path, or a dictionary laid out like a recipe file.
         output_dir: Becomes a model folder.
-        train_dataset: A `datasets.Dataset`, in place of the recipe's data.
+        train_dataset: In place of the recipe's data: a `datasets.Dataset`; or, with its other
+            splits, a `DatasetDict`, a Hub data set's id or its folder.
         validation_dataset: In place of the recipe's validation data, or of holding some out.
         test_dataset: Evaluated once, after the model is saved.
         data_dir: The folder that holds the files of named data sets.

@@ -97,8 +97,9 @@ def public_recipe(recipe: Recipe) -> dict[str, Any]:
         }
 
     values = {key: value for key, value in recipe.to_dict().items() if key not in HUB_KEYS}
-    if recipe.init_from and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", recipe.init_from):
-        values["init_from"] = PureWindowsPath(recipe.init_from).name  # A Hub id stays whole.
+    for section, key in (values, "init_from"), (values["data"], "dataset"):
+        if section[key] and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", section[key]):
+            section[key] = PureWindowsPath(section[key]).name  # A Hub id stays whole.
     values["data"] = {
         # A Windows path splits at either kind of slash.
         key: PureWindowsPath(value).name if key.endswith("_file") else value

@@ -18,6 +18,9 @@ class DataSettings:
     """The `data:` keys that every kind of data has. A task adds its own in a subclass."""
 
     name: str | None = None
+    dataset: str | None = None
+    dataset_config: str | None = None
+    dataset_revision: str | None = None
     train_file: str | None = None
     validation_file: str | None = None
     test_file: str | None = None

@@ -25,7 +25,14 @@ Run = Mapping[str, Any]
 # These leave the weights as they are. What `data:` decides is compared through the examples.
 _FREE = ("description", "checkpoint_every", "log_every", "log_with", "data", *HUB_KEYS)
 # Where the data is and where the results go: never taken from a saved run.
-_PLACES = ("data.name", "log_with", *HUB_KEYS)
+_PLACES = (
+    "data.name",
+    "data.dataset",
+    "data.dataset_config",
+    "data.dataset_revision",
+    "log_with",
+    *HUB_KEYS,
+)
 _DAMAGED = "is damaged; start again with --overwrite"
 
 
