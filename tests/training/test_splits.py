@@ -70,7 +70,8 @@ def test_dataset_columns(recipe):
         (Dataset.from_dict({"source": ["a", None], "target": ["b", "c"]}), r"\[1\]: source"),
         (Dataset.from_dict({"source": ["a"], "target": [" "]}), r"\[0\]: target must be text"),
         (Dataset.from_dict({"source": [], "target": []}), "has no rows"),
-        (DatasetDict(), "not a DatasetDict"),
+        (DatasetDict(test=Dataset.from_dict({})), "has no split 'train'; it has: test"),
+        ([{"source": "a", "target": "b"}], "not a list"),
     ],
 )
 def test_bad_datasets(recipe, dataset, message):

@@ -76,6 +76,8 @@ def read_pair_file(
     feature_columns: Sequence[Column] = (),
     other_columns: Sequence[Column] | None = (),
 ) -> PairFile:
+    if Path(path).is_dir():
+        raise InputError(f"{path}: this is a folder. Name a file in it, or train with --dataset.")
     # All pairs end up in memory, so the whole file can inform the layout.
     wanted = [source_column, target_column, *feature_columns]
     table = Table(path, wanted, lookahead=None, encoding=encoding)

@@ -8,9 +8,12 @@ from itertools import islice
 from pathlib import Path
 
 from syntax_models.data.named import SPLITS, NamedDataset
+from syntax_models.data.tables.columns import has_any_column, read_named_columns
 from syntax_models.data.text import FilePath, TextFile, suffix_of
 from syntax_models.errors import InputError
 from syntax_models.trees.penn import PennTree, read_tree, read_trees, respell, without_markup
+
+TREE_COLUMN = "tree"
 
 _TREE_SUFFIXES = {".mrg", ".ptb", ".tree", ".trees", ".parse", ".penn", ".psd", ".fid"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".json", ".jsonl"}
@@ -73,7 +76,13 @@ class Treebank:
 
 
 def read_treebank(path: FilePath, *, encoding: str | None = None) -> list[Sentence]:
-    """Every sentence in a file of Penn-style trees, or in all such files under a folder."""
+    """Every sentence in a file of Penn-style trees, or in all such files under a folder.
+
+    A table with a column `tree` is read too.
+    """
+    if not is_treebank(path, encoding=encoding) and has_any_column(path, [TREE_COLUMN], encoding):
+        rows = read_named_columns(path, [TREE_COLUMN], encoding=encoding)
+        return [Sentence.from_tree(cells[TREE_COLUMN], origin) for origin, cells in rows]
     return list(Treebank(path, encoding=encoding))
 
 

@@ -4,12 +4,13 @@ import hashlib
 import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from syntax_models.data.hub_datasets import Files, open_dataset, split_names
 from syntax_models.data.named import SPLITS
 from syntax_models.errors import InputError
 from syntax_models.training.recipe import Recipe
@@ -22,7 +23,7 @@ class Splits:
     too_long: dict[str, int] = field(default_factory=dict)
     """How many examples of each split were left out for their length."""
     origins: dict[str, str] = field(default_factory=dict)
-    """Where each split that has examples is from: dataset, file, data_dir, named or held_out."""
+    """Where each filled split is from: dataset, hub, file, data_dir, named or held_out."""
     notes: list[str] = field(default_factory=list)
     """What was done to the data, for the user."""
 
@@ -38,24 +39,37 @@ class Splits:
 def read_splits(
     task: Task, recipe: Recipe, datasets: Mapping[str, Any], data_dir: Path | None
 ) -> Splits:
-    """Each split comes from its entry in `datasets`, or else its file, or else the named set."""
+    """Each split comes from its entry in `datasets`, or else its file, or else a whole data set."""
     data, splits = recipe.data, Splits()
-    own_training_data = datasets.get("train") is not None or data.train_file is not None
-    if not own_training_data and data.name is None:
+    given = {split: each for split, each in datasets.items() if each is not None}
+    own = "train" in given or data.train_file is not None
+    if not own and data.dataset is None and data.name is None:
         raise InputError(
-            "there is no training data: give --train-file, or set data.train_file or data.name"
+            "there is no training data: give --train-file or --dataset, "
+            "or set data.train_file, data.dataset or data.name"
         )
-    if own_training_data and data.name is not None:
-        # The named set's test examples could be among the user's training examples.
-        splits.notes.append(f"Your training data replaces {data.name}, its test split included.")
+    own_training_data = own or data.dataset is not None
+    for replaced in filter(None, [own and data.dataset, own_training_data and data.name]):
+        # Its test examples could be among the user's training examples.
+        splits.notes.append(f"Your training data replaces {replaced}, its test split included.")
     if own_training_data and data_dir is not None:
         splits.notes.append(f"{data_dir} is not read: a data folder is only for named data sets.")
 
+    parts: dict[str, tuple[str, Any]] = {}
+    if isinstance(given.get("train"), Mapping | str | Path):
+        parts = _parts(given.pop("train"), "train_dataset", recipe, splits)
+    elif data.dataset is not None and not own:
+        parts = _parts(data.dataset, data.dataset, recipe, splits)
     for split in SPLITS:
-        if datasets.get(split) is not None:
-            examples = _read_dataset(task, datasets[split], f"{split}_dataset", recipe)
+        has_file = getattr(data, f"{split}_file") is not None
+        if split in given:
+            examples = _read_dataset(task, given[split], f"{split}_dataset", split, recipe)
             origin = "dataset"
-        elif getattr(data, f"{split}_file") is not None:
+        elif split in parts and (split == "train" or not has_file):
+            name, part = parts[split]
+            examples = _read_dataset(task, part, name, split, recipe)
+            origin = "dataset" if own else "hub"
+        elif has_file:
             examples = task.read_file(split, recipe)
             origin = "file"
         else:
@@ -115,7 +129,20 @@ def hold_out(
     return rest, [examples[index] for index in sorted(held)]
 
 
-def _read_dataset(task: Task, dataset: Any, name: str, recipe: Recipe) -> list[Any]:
+def _parts(dataset: Any, name: str, recipe: Recipe, splits: Splits) -> dict[str, tuple[str, Any]]:
+    """The splits of a `DatasetDict`, a folder or a Hub id, each with its name for messages."""
+    if not isinstance(dataset, Mapping):
+        dataset = open_dataset(dataset, recipe.data.dataset_config, recipe.data.dataset_revision)
+    names = split_names(dataset, name)
+    if unused := [own for own in dataset if own not in names.values()]:
+        splits.notes.append(f"These splits of {name} are not used: {', '.join(unused)}.")
+    return {split: (f"{name}[{own!r}]", dataset[own]) for split, own in names.items()}
+
+
+def _read_dataset(task: Task, dataset: Any, name: str, split: str, recipe: Recipe) -> list[Any]:
+    if isinstance(dataset, Files):
+        each = (replace(recipe.data, **{f"{split}_file": file}) for file in dataset)
+        return [row for data in each for row in task.read_file(split, replace(recipe, data=data))]
     if not isinstance(getattr(dataset, "column_names", None), list):
         raise InputError(f"{name} must be one datasets.Dataset, not a {type(dataset).__name__}")
     if not (examples := task.read_dataset(dataset, name, recipe)):

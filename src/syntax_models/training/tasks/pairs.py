@@ -13,6 +13,8 @@ from syntax_models.data.named import DATASETS, SPLITS, load_split
 from syntax_models.data.pairs import Cells, Pair, read_pairs
 from syntax_models.data.sources import SourceFormat, source_key
 from syntax_models.data.tables import Row
+from syntax_models.data.tables.headers import ROLE_NAMES
+from syntax_models.data.tables.json_records import flatten
 from syntax_models.data.text import clean_text
 from syntax_models.data.units import SIDES, Kind, PairUnits, Units
 from syntax_models.errors import InputError
@@ -104,14 +106,14 @@ class PairTask(Task[Pair]):
         )
 
     def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Pair]:
-        columns = [_column(dataset, name, side, recipe) for side in SIDES]
+        features = dataset.features.flatten(max_depth=2)
+        columns = [_column(list(features), name, side, recipe) for side in SIDES]
+        if columns[0] == columns[1]:
+            raise InputError(f"{name}: {columns[0]} would be both the source and the target")
         pairs = []
-        for index, row in enumerate(dataset):
+        for index, row in enumerate(map(flatten, dataset)):
             origin = f"{name}[{index}]"
-            for column in columns:
-                if not (isinstance(row[column], str) and clean_text(row[column])):
-                    raise InputError(f"{origin}: {column} must be text, not {row[column]!r}")
-            source, target = (clean_text(row[column]) for column in columns)
+            source, target = (_text(row.get(c), features[c], f"{origin}: {c}") for c in columns)
             plain = {k: v if isinstance(v, str | int | float) else None for k, v in row.items()}
             others = Cells(Row(origin, plain), *columns, *(k for k in row if plain[k] is None))
             pairs.append(Pair(source, target, origin, others))
@@ -266,12 +268,22 @@ class PairTask(Task[Pair]):
         return Evaluation(results.metrics, outputs)
 
 
-def _column(dataset: Any, name: str, side: str, recipe: Recipe) -> str:
-    names = dataset.column_names
-    wanted = getattr(recipe.data, f"{side}_column") or side
-    for number, column in enumerate(names, start=1):
-        if str(wanted).casefold() in (str(number), column.casefold()):
-            return column
+def _column(names: list[str], name: str, side: str, recipe: Recipe) -> str:
+    asked = getattr(recipe.data, f"{side}_column")
+    for wanted in [asked] if asked else ROLE_NAMES[side]:
+        for number, column in enumerate(names, start=1):
+            if str(wanted).casefold() in (str(number), column.casefold()):
+                return column
     raise InputError(
-        f"{name} has no column {wanted!r}; set data.{side}_column to one of: {', '.join(names)}"
+        f"{name} has no column {asked or side!r}; "
+        f"set data.{side}_column to one of: {', '.join(names)}"
     )
+
+
+def _text(value: Any, feature: Any, place: str) -> str:
+    """A data set's cell. A `ClassLabel` is stored as its number, or as -1 if it is withheld."""
+    if hasattr(feature, "int2str") and value is not None and value >= 0:
+        value = feature.int2str(value)
+    if not (isinstance(value, str) and clean_text(value)):
+        raise InputError(f"{place} must be text, not {value!r}")
+    return clean_text(value)

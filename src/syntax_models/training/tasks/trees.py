@@ -7,7 +7,13 @@ from typing import Any
 
 from torch import Tensor
 
-from syntax_models.data.treebanks import TREEBANKS, Sentence, load_treebank, read_treebank
+from syntax_models.data.treebanks import (
+    TREE_COLUMN,
+    TREEBANKS,
+    Sentence,
+    load_treebank,
+    read_treebank,
+)
 from syntax_models.errors import InputError
 from syntax_models.evaluation import sentences as scoring
 from syntax_models.evaluation.sentences import DEFAULT_SAMPLES, evaluate_sentences
@@ -18,7 +24,6 @@ from syntax_models.training.tasks import Encoded, Evaluation, Metrics, Task
 from syntax_models.trees.linear import template_of, tree_symbols
 from syntax_models.validation import Count
 
-TREE_COLUMN = "tree"
 SHOWN_SAMPLES = 3
 MOST_COPIES = 4
 _VALIDATED = ("examples", "reconstruction_perplexity", "sentence_kl", "tree_kl", "active_units")
