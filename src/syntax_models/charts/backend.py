@@ -8,15 +8,12 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 Backend = Literal["auto", "compiled", "torch"]
+"""`auto` is compiled on every device: plain torch takes some 60 times the operations a step."""
 
 # The compiled charts hold plain float64 probabilities, each at most 1, so a term that underflows
 # changes the result by less than 1e-300. A result above this bound is therefore right to every
 # digit. One below it is computed again with logarithms.
 TRUSTED = 1e-270
-
-
-def is_compiled(backend: Backend, tensor: Tensor) -> bool:
-    return backend == "compiled" or (backend == "auto" and tensor.device.type == "cpu")
 
 
 def to_host(tensor: Tensor) -> np.ndarray:

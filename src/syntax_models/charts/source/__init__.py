@@ -12,7 +12,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 from torch.utils.checkpoint import checkpoint
 
-from syntax_models.charts.backend import TRUSTED, Backend, from_host, is_compiled, log_sum, to_host
+from syntax_models.charts.backend import TRUSTED, Backend, from_host, log_sum, to_host
 from syntax_models.charts.source import compiled
 from syntax_models.charts.threads import in_threads
 
@@ -108,7 +108,7 @@ class PCFG:
         self, words: Tensor, lengths: np.ndarray, allowed: np.ndarray, best: bool = False
     ) -> Filled | None:
         """The compiled charts; None if they are not wanted, or may have underflowed."""
-        if not is_compiled(self.backend, words):
+        if self.backend == "torch":
             return None
         (root, rules), log_words = self._probabilities, to_host(words)
         items, length, _ = words.shape

@@ -16,7 +16,6 @@ from syntax_models.charts.backend import (
     Backend,
     at_least_float32,
     from_host,
-    is_compiled,
     to_host,
 )
 from syntax_models.charts.target import logarithmic, plain
@@ -111,7 +110,7 @@ def inside(
     member's target. The grammar must be normalised.
     """
     weights, words = at_least_float32(grammar.weights), at_least_float32(words)
-    if is_compiled(backend, weights):
+    if backend != "torch":
         return CompiledInside.apply(weights, words, grammar, layout)
     return plain.inside(weights, words, layout)
 
@@ -125,7 +124,7 @@ def viterbi(
 ) -> list[list[Step] | None]:
     """The most probable derivation from each start node."""
     weights, words = at_least_float32(grammar.weights), at_least_float32(words)
-    compiled = is_compiled(backend, weights)
+    compiled = backend != "torch"
     widths = [] if compiled else plain.fill(weights, words, layout, best=True)
     host_weights, host_words = to_host(weights), to_host(words)
     derivations = []

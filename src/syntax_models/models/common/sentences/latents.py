@@ -68,9 +68,10 @@ class VonMisesFisher:
         axis = self.mean / math.sqrt(size)
         along = (noise * axis).sum(-1, keepdim=True)
         across = functional.normalize(noise - along * axis, dim=-1) * math.sqrt(size)
-        quantile = torch.special.ndtr(-along.detach().double())
-        cell = torch.searchsorted(self._table.cumulative.to(noise.device), quantile)
-        angle = temperature * (cell.to(noise.dtype) + 0.5) * math.pi / ANGLES
+        # On the CPU, since Apple's GPUs have no float64.
+        quantile = torch.special.ndtr(-along.detach().cpu().double())
+        cell = torch.searchsorted(self._table.cumulative, quantile)
+        angle = temperature * (cell.to(noise) + 0.5) * math.pi / ANGLES
         return angle.cos() * self.mean + angle.sin() * across
 
     def log_density(self, value: Vector) -> Float[Tensor, "*rows"]:
