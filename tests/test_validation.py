@@ -36,7 +36,7 @@ def test_a_config_and_a_recipe_refuse_alike(config, name, value, wanted):
 
 def test_generate_and_a_recipe_refuse_alike():
     model = TASKS["kneser_ney"].model_class(KneserNeyConfig())
-    complaint = "num_beams must be a whole number from 1 to 10,000, not 0"
+    complaint = "num_beams must be a whole number from 1 to 1,000, not 0"
     with pytest.raises(InputError, match=f"^{complaint}$"):
         model.resolve_generation(None, {"num_beams": 0})
     with pytest.raises(InputError, match=rf"^recipe: generation\.{complaint}$"):

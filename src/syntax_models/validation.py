@@ -25,6 +25,12 @@ NotNegative = Annotated[float, Interval(ge=0)]
 Probability = Annotated[float, Interval(ge=0, le=1)]
 GenerationSeed = Annotated[int, Interval(ge=0, lt=2**63)]
 
+# For each input. At these limits, a sentence takes a small model a few seconds.
+MAX_RESULTS, MAX_BEAMS, MAX_SAMPLES = 10_000, 1000, 100_000
+Results = Annotated[int, Interval(ge=1, le=MAX_RESULTS)]
+Beams = Annotated[int, Interval(ge=1, le=MAX_BEAMS)]
+Samples = Annotated[int, Interval(ge=1, le=MAX_SAMPLES)]
+
 _NAMES = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "under", "le": "at most"}
 

@@ -101,3 +101,11 @@ def test_a_seed_too_large_for_the_sampler_is_refused(cli, toy_folder):
     status, _, err = cli("predict", toy_folder, "jump", "--seed", 10**30)
     assert status == 2
     assert "--seed" in err
+
+
+@pytest.mark.parametrize(
+    ("flag", "limit"), [("-n", 10_000), ("--num-beams", 1000), ("--num-samples", 100_000)]
+)
+def test_a_search_past_its_limit_is_refused_before_any_model_loads(cli, flag, limit):
+    status, _, err = cli("predict", "no-model", "jump", flag, limit + 1)
+    assert status == 2 and flag in err and str(limit) in err.replace(str(limit + 1), "")

@@ -38,6 +38,7 @@ def test_habitual_arguments_change_nothing(subject):
     }
     habits |= {"pad_token_id": tokenizer.pad_token_id, "eos_token_id": tokenizer.eos_token_id}
     assert words(model.generate(ids, **others, **habits)) == expected
+    habits["eos_token_id"] = [tokenizer.eos_token_id]
     assert words(model.generate(inputs=ids, **others, **habits)) == expected
 
 
@@ -66,9 +67,11 @@ def test_settings_come_from_keywords_then_a_config(subject):
     ("name", "value"),
     [
         *(("max_length", value) for value in (0, -1, 2.5, "9", True)),
-        *(("num_return_sequences", value) for value in (0, 1.5, "2", 10**9)),
+        *(("num_return_sequences", value) for value in (0, 1.5, "2", 10_001)),
         *(("temperature", value) for value in (0, float("nan"), "hot")),
-        ("num_beams", 0),
+        *(("num_beams", value) for value in (0, 1001)),
+        ("num_samples", 100_001),
+        ("eos_token_id", [3, 7]),
         ("max_new_tokens", "9"),
         ("top_p", 0.9),
         ("pad_token_id", 7),
@@ -94,3 +97,12 @@ def test_generating_in_another_dtype(subject, dtype):
     assert all(words(outputs[0].sequences)) and outputs[0].sequences_scores.isfinite().all()
     if dtype == torch.float64:
         assert words(outputs[0].sequences) == words(outputs[1].sequences)
+
+
+def test_results_cannot_widen_a_beam_past_its_limit(subject, model_type):
+    inputs = subject.inputs(slice(1)) | {"num_return_sequences": 1001}
+    if model_type == "qcfg":  # It samples.
+        assert len(subject.model.generate(**inputs)) == 1001
+    else:
+        with pytest.raises(InputError, match=r"num_return_sequences .* to 1,000, not 1001"):
+            subject.model.generate(**inputs)

@@ -10,6 +10,7 @@ from transformers import (
     TrainingArguments,
 )
 
+from syntax_models.pipelines.loading import load_model
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.step import TrainingStep, mixed_precision
 from tests.tiny import NEURAL
@@ -53,17 +54,22 @@ def test_the_stock_trainer_learns_and_saves(subject, tmp_path):
         subject.model
     )
     assert trainer.evaluate(labelled(subject))["eval_loss"] == pytest.approx(loss(subject.model))
+    model, _ = load_model(tmp_path / "checkpoint-5")
+    assert model.generation_config.eos_token_id in (3, [3])  # The Trainer's own addition.
+    assert model.generate(**subject.inputs()).equal(subject.model.generate(**subject.inputs()))
 
 
 def test_seq2seq_trainer_generates(subject, tmp_path):
     model = subject.model
-    settings, expected = model.resolve_generation(None, {}), model.generate(**subject.inputs())
+    settings = model.resolve_generation(None, {})
     arguments = Seq2SeqTrainingArguments(
-        tmp_path, predict_with_generate=True, per_device_eval_batch_size=3, **QUIET
+        tmp_path, max_steps=1, predict_with_generate=True, per_device_eval_batch_size=3, **QUIET
     )
     trainer = Seq2SeqTrainer(
-        model, arguments, collator(subject), processing_class=subject.tokenizer
+        model, arguments, collator(subject), labelled(subject), processing_class=subject.tokenizer
     )
+    trainer.train()
+    expected = load_model(tmp_path / "checkpoint-1")[0].generate(**subject.inputs())
     predictions = trainer.predict(labelled(subject)).predictions
     assert isinstance(predictions, np.ndarray)
     decode = subject.tokenizer.batch_decode

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from syntax_models.data.english.parser import MODEL_VARIABLE
+from syntax_models.validation import MAX_BEAMS, MAX_RESULTS, MAX_SAMPLES
 
 Model = Annotated[str, Argument(help="A model folder, or a Hub id.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads to compute with.")]
@@ -46,10 +47,17 @@ Assignments = Annotated[
 ]
 
 Count = Annotated[
-    int, Option("-n", "--num-return-sequences", min=1, help="Results for each sentence.")
+    int,
+    Option(
+        "-n", "--num-return-sequences", min=1, max=MAX_RESULTS, help="Results for each sentence."
+    ),
 ]
-NumSamples = Annotated[int | None, Option(min=1, help="Derivations sampled for each source.")]
-NumBeams = Annotated[int | None, Option(min=1, help="The beam width, for a model that has one.")]
+NumSamples = Annotated[
+    int | None, Option(min=1, max=MAX_SAMPLES, help="Derivations sampled for each source.")
+]
+NumBeams = Annotated[
+    int | None, Option(min=1, max=MAX_BEAMS, help="The beam width, for a model that has one.")
+]
 MaxLength = Annotated[int | None, Option(min=1, help="The most words in an output.")]
 Seed = Annotated[int | None, Option(min=0, max=2**32 - 1, help="The seed for sampling.")]
 Temperature = Annotated[float | None, Option(help="Sample each word, at this softmax temperature.")]

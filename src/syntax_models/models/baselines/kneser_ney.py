@@ -114,6 +114,7 @@ class KneserNeyModel(LanguageModel):
     """Counted in `observe_training_data`; a training step changes nothing."""
 
     config: KneserNeyConfig
+    prefers_cpu = True
 
     def __init__(self, config: KneserNeyConfig) -> None:
         super().__init__(config)

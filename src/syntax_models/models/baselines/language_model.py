@@ -38,6 +38,9 @@ class LSTMLanguageModel(LanguageModel):
         self.decoder = config.word_decoder(context_size=0)
         self.post_init()
 
+    def get_input_embeddings(self) -> torch.nn.Module:
+        return self.decoder.embedding
+
     def forward(
         self, input_ids: Ids, attention_mask: Ids | None = None, labels: Ids | None = None
     ) -> LikelihoodOutput:

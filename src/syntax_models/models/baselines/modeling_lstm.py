@@ -42,6 +42,9 @@ class LSTMSeq2SeqForConditionalGeneration(Seq2SeqModel):
         else:
             super()._init_weights(module)
 
+    def get_input_embeddings(self) -> nn.Module:
+        return self.source_words
+
     def embed_source(self, input_ids: Ids) -> States:
         return self.source_words(input_ids)
 

@@ -6,25 +6,25 @@ from typing import Any
 
 import torch
 from jaxtyping import Bool, Float, Int
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, pad
 from transformers import AutoConfig, AutoModelForSeq2SeqLM, Cache
 
 from syntax_models.errors import InputError
 from syntax_models.models.baselines.configuration_seq2seq import PretrainedSeq2SeqConfig
 from syntax_models.models.baselines.modeling_seq2seq import (
-    Beams,
     BeamSearchModel,
     BeamSettings,
     Mask,
     Memory,
     Rows,
+    cache_name,
 )
 from syntax_models.models.common.hub import pretrained
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids, keep_only, with_end
 from syntax_models.models.common.tokenization.vocabulary import EOS, FIRST_WORD, PAD, UNK
-from syntax_models.validation import Count
+from syntax_models.validation import Beams, Count
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -81,8 +81,15 @@ class PretrainedSeq2SeqForConditionalGeneration(BeamSearchModel):
         self._start = [own.decoder_start_token_id, *self._base["target"]]
         self._positions = getattr(own, "max_position_embeddings", torch.inf)
         self.network = AutoModelForSeq2SeqLM.from_config(own)
+        self._cache = cache_name(type(self.network))
         self.post_init()
         self._keep_in_fp32_modules = set()  # As in the other models, `dtype` is every weight's.
+
+    def get_input_embeddings(self) -> nn.Module:
+        raise NotImplementedError(
+            "this model has no table that its tokenizer's ids index: use "
+            f"model.network.get_input_embeddings(), where an id's row is the id minus {FIRST_WORD}"
+        )
 
     def fixed_vocabulary(self) -> str | None:
         return "it spells new words in pieces"
@@ -137,7 +144,7 @@ class PretrainedSeq2SeqForConditionalGeneration(BeamSearchModel):
         scores = pad(pieces, (FIRST_WORD, 0), value=-torch.inf)
         scores[:, EOS] = pieces[:, self._base["end"]]
         scores[:, FIRST_WORD:][:, self._base["reserved"]] = -torch.inf
-        return scores, output.cache
+        return scores, output[self._cache]
 
     def select_past(self, past: Cache, rows: Rows) -> Cache:
         past.reorder_cache(rows)  # type: ignore[arg-type]
@@ -163,8 +170,8 @@ class PretrainedSeq2SeqForConditionalGeneration(BeamSearchModel):
             encoder_outputs=(memory.states,),
             attention_mask=memory.present.long(),
             decoder_input_ids=fed,
-            cache=past,
             use_cache=keep,
+            **{self._cache: past},
         )
 
     def _base_ids(self, ids: Ids) -> Ids:

@@ -1,10 +1,10 @@
 """What the sequence-to-sequence baselines share: scoring whole targets, and decoding."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple
+from inspect import signature
+from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
-from annotated_types import Interval
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, pad
@@ -13,15 +13,21 @@ from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
 from syntax_models.models.baselines.configuration_seq2seq import Seq2SeqConfig
+from syntax_models.models.common.generation_arguments import beam_width
 from syntax_models.models.common.modeling import GenerationOutput, LikelihoodOutput, SyntaxModel
 from syntax_models.models.common.search import Hypothesis, beam_search
 from syntax_models.models.common.sentences import Ids, keep_only, with_end
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD, UNK
-from syntax_models.validation import Count, checked
+from syntax_models.validation import Beams, Count
 
 States = Float[Tensor, "batch steps hidden"]
 Mask = Bool[Tensor, "batch length"]
 Rows = Int[Tensor, " rows"]
+
+
+def cache_name(network: type[nn.Module]) -> str:
+    """What a library decoder calls its cache, as keyword and as output. It changed within 5.x."""
+    return "cache" if "cache" in signature(network.forward).parameters else "past_key_values"
 
 
 class Memory(NamedTuple):
@@ -90,9 +96,6 @@ class OutputLayer(nn.Module):
         return logsigmoid(gate), logsigmoid(-gate) + memory.attention_logits(queries).log_softmax(2)
 
 
-Beams = Annotated[int, Interval(ge=1, le=1000)]
-
-
 @dataclass(frozen=True, kw_only=True)
 class BeamSettings:
     num_beams: Beams = 5
@@ -145,7 +148,6 @@ class BeamSearchModel(SyntaxModel):
         scores -inf.
         """
         count = num_return_sequences
-        checked("num_return_sequences", count, Beams)
         chosen = self.resolve_generation(generation_config, settings)
         results: list[Hypothesis] = [((PAD,), -torch.inf)] * (len(input_ids) * count)
         if input_ids.numel():
@@ -160,7 +162,7 @@ class BeamSearchModel(SyntaxModel):
 
     def _search(self, memory: Memory, settings: BeamSettings, count: int) -> list[list[Hypothesis]]:
         past, owners = None, torch.arange(len(memory.states), device=memory.states.device)
-        beams, length = max(settings.num_beams, count), 0
+        beams, length = beam_width(settings.num_beams, count), 0
         longest = int(min(settings.max_length, self.longest_output))
 
         def advance(parents: Rows, tokens: Rows) -> Float[Tensor, "rows ids"]:

@@ -3,15 +3,24 @@
 Those are the plain pre-norm layers with sinusoidal positions. No pretrained weights are used.
 """
 
+from torch import nn
 from transformers import Cache, PegasusConfig
 from transformers.models.pegasus.modeling_pegasus import PegasusDecoder, PegasusEncoder
 
 from syntax_models.models.baselines.configuration_seq2seq import TransformerSeq2SeqConfig
-from syntax_models.models.baselines.modeling_seq2seq import Mask, Memory, Rows, Seq2SeqModel, States
+from syntax_models.models.baselines.modeling_seq2seq import (
+    Mask,
+    Memory,
+    Rows,
+    Seq2SeqModel,
+    States,
+    cache_name,
+)
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.tokenization.vocabulary import PAD
 
 FEED_FORWARD_RATIO = 4
+_CACHE = cache_name(PegasusDecoder)
 
 
 class TransformerSeq2SeqForConditionalGeneration(Seq2SeqModel):
@@ -28,6 +37,9 @@ class TransformerSeq2SeqForConditionalGeneration(Seq2SeqModel):
         )
         self.post_init()
 
+    def get_input_embeddings(self) -> nn.Module:
+        return self.encoder.embed_tokens
+
     def embed_source(self, input_ids: Ids) -> States:
         return self.encoder.embed_tokens(input_ids) * self.encoder.embed_scale
 
@@ -41,10 +53,10 @@ class TransformerSeq2SeqForConditionalGeneration(Seq2SeqModel):
             input_ids=tokens,
             encoder_hidden_states=memory.states,
             encoder_attention_mask=memory.present,
-            cache=past,
             use_cache=keep,
+            **{_CACHE: past},
         )
-        return output.last_hidden_state, output.cache
+        return output.last_hidden_state, output.get(_CACHE)
 
     def select_past(self, past: Cache, rows: Rows) -> Cache:
         past.reorder_cache(rows)  # type: ignore[arg-type]

@@ -1,5 +1,7 @@
 """The sentence VAE of Bowman et al. (2016): SIVAE with no tree."""
 
+from torch import nn
+
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.sentences.configuration import VariationalConfig
@@ -24,6 +26,9 @@ class SentenceVAE(VariationalModel):
         self.sentence_head = config.latent_head(2 * config.encoder_size, config.latent_size)
         self.decoder = config.word_decoder(config.latent_size)
         self.post_init()
+
+    def get_input_embeddings(self) -> nn.Module:
+        return self.decoder.embedding
 
     def forward(
         self, input_ids: Ids, attention_mask: Ids | None = None, labels: Ids | None = None

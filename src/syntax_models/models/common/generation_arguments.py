@@ -2,20 +2,16 @@
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any
+from typing import Any
 
-from annotated_types import Interval
 from torch import Tensor
 from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
-from syntax_models.validation import checked, field_types
+from syntax_models.validation import Beams, Results, checked, field_types
 
-_OUTPUT_FORM = {
-    "num_return_sequences": Annotated[int, Interval(ge=1, le=1_000_000)],
-    "return_dict_in_generate": bool,
-}
+_OUTPUT_FORM = {"num_return_sequences": Results, "return_dict_in_generate": bool}
 
 # No value of these could change a result. Seq2SeqTrainer passes the first two.
 _HARMLESS = ("labels", "synced_gpus", "use_cache")
@@ -34,7 +30,8 @@ _NEUTRAL: dict[str, tuple[Any, ...]] = {
     # `pad_token_id=tokenizer.eos_token_id` is a habit, and decoding skips either.
     "pad_token_id": (PAD, EOS),
     "bos_token_id": (BOS,),
-    "eos_token_id": (EOS,),
+    # The Trainer saves it as a list.
+    "eos_token_id": (EOS, [EOS]),
 }
 
 
@@ -63,6 +60,11 @@ def with_stock_arguments(generate: Callable[..., Any]) -> Callable[..., Any]:
         return generate(model, *args, **given)
 
     return wrapper
+
+
+def beam_width(num_beams: int, count: int) -> int:
+    """A beam search needs a beam for each result."""
+    return max(num_beams, checked("in a beam search, num_return_sequences", count, Beams))
 
 
 def first_given(model: Any, given: Mapping[str, Any], name: str, default: Any = None) -> Any:

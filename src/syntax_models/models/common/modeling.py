@@ -1,7 +1,8 @@
 """The base of every model: loading, publishing, generation settings and training hooks."""
 
+import functools
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from copy import deepcopy
 from dataclasses import asdict, dataclass
@@ -38,15 +39,44 @@ class RankedOutput(GenerationOutput):
     """From 0 to 1, where a model has a better guide to being right than its scores."""
 
 
+# Wrappers such as peft's pass all of these, with no value.
+_STOCK_INPUTS = (
+    *("inputs_embeds", "decoder_input_ids", "decoder_attention_mask", "decoder_inputs_embeds"),
+    *("output_attentions", "output_hidden_states"),
+)
+
+
+def _with_stock_inputs(forward: Callable[..., Any]) -> Callable[..., Any]:
+    """Its signature stays the model's own, from which the Trainer learns what columns to keep."""
+
+    @functools.wraps(forward)
+    def wrapper(model: Any, *args: Any, return_dict: bool | None = None, **given: Any) -> Any:
+        given.pop("use_cache", None)
+        for name in _STOCK_INPUTS:
+            if (value := given.pop(name, None)) is not None and value is not False:
+                raise InputError(
+                    f"{type(model).__name__} takes no {name}: it reads the tokenizer's columns, "
+                    "and returns only loss and log_likelihood"
+                )
+        output = forward(model, *args, **given)
+        return output.to_tuple() if return_dict is False else output
+
+    return wrapper
+
+
 class SyntaxModel(PreTrainedModel, GenerationMixin):
     generation_settings: ClassVar[type[Any]]
     """A dataclass: the settings that `generate` takes, with their defaults and their checks."""
+    prefers_cpu: ClassVar[bool] = False
+    """If so, training and pipelines use a GPU only when asked to."""
     accepts_loss_kwargs = False
     download_options: Mapping[str, Any] = {}
     """With `name_or_path`, where the model was loaded from."""
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        if "forward" in vars(cls):
+            cls.forward = _with_stock_inputs(cls.forward)
         if "generate" in vars(cls):
             cls.generate = with_stock_arguments(cls.generate)  # type: ignore[method-assign]
 
@@ -131,18 +161,9 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
 
     def get_input_embeddings(self) -> nn.Module:
         """The table of source words, in a model that has just one."""
-        axes = {} if self.fixed_vocabulary() else growth.word_axes(self)
-        tables = [
-            module
-            for name, module in self.named_modules()
-            if isinstance(module, nn.Embedding)
-            and axes.get(f"{name}.weight", {}).keys() - {growth.TARGET_SIZE}
-        ]
-        if len(tables) != 1:
-            raise NotImplementedError(
-                f"this {self.config.model_type} model has no single table of word embeddings"
-            )
-        return tables[0]
+        raise NotImplementedError(
+            f"this {self.config.model_type} model has no single table of word embeddings"
+        )
 
     def fixed_vocabulary(self) -> str | None:
         """Why the vocabulary cannot grow, if it cannot."""

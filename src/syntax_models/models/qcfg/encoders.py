@@ -12,6 +12,7 @@ from transformers import initialization as init
 from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Forest, Source
+from syntax_models.models.qcfg.layers import weight_and_bias
 
 # Xavier's scale shrinks with the vocabulary, so that at first all words would look alike.
 WORD_GAIN = 10.0
@@ -62,8 +63,9 @@ class TreeEncoder(nn.Module):
         states = torch.stack([hidden, torch.zeros_like(hidden)], 1)
         inputs: list[Tensor] = []
         sizes = [len(level) for level in levels]
-        biases = _WeightGradient.apply(self.cell.weight, self.cell.bias, inputs, sum(sizes))
-        weight = self.cell.weight.detach().T
+        weight, bias = weight_and_bias(self.cell)
+        biases = _WeightGradient.apply(weight, bias, inputs, sum(sizes))
+        weight = weight.detach().T
         for level, bias in zip(levels, biases.split(sizes) if levels else (), strict=True):
             children = rank[np.array([forest.children[node] for node in level])]
             index = torch.as_tensor(children.ravel(), device=states.device)
@@ -114,6 +116,13 @@ class NearestWords(nn.Module):
     def initialise(self) -> None:
         init.normal_(self.leaves, std=0.3)
         init.zeros_(self.places)  # A word has no effect until training gives it one.
+
+    @property
+    def words(self) -> nn.Embedding:
+        """`leaves` as a layer, which shares the parameter."""
+        layer = nn.Embedding.from_pretrained(self.leaves)
+        layer.weight = self.leaves
+        return layer
 
     def forward(self, forest: Forest) -> Float[Tensor, "nodes size"]:
         # A node past the last stands for "none", and has neither a word nor children.

@@ -10,7 +10,7 @@ from annotated_types import Interval
 
 from syntax_models.models.qcfg.forest import Words
 from syntax_models.models.qcfg.target_grammar import Query, TargetGrammar
-from syntax_models.validation import GenerationSeed, NotNegative
+from syntax_models.validation import Beams, GenerationSeed, NotNegative, Samples
 
 # Bounds the memory of rescoring, whatever the number of samples.
 QUERIES_AT_ONCE = 2000
@@ -19,12 +19,12 @@ ORDERS = 4  # The longest n-gram in consensus BLEU.
 
 @dataclass(frozen=True, kw_only=True)
 class QCFGGenerationSettings:
-    num_samples: Annotated[int, Interval(ge=1, le=1_000_000)] = 100
+    num_samples: Samples = 100
     max_length: Annotated[int, Interval(ge=1, le=1_000_000)] = 60
     rank_by: Literal["per_word", "total", "consensus"] = "per_word"
     seed: GenerationSeed = 0
     # For the span grammar, where `num_samples` counts the source trees that the search draws.
-    num_beams: Annotated[int, Interval(ge=1, le=1000)] = 1
+    num_beams: Beams = 1
     reverse_weight: NotNegative = 0.4
     habit_weight: NotNegative = 1.0
 

@@ -12,6 +12,15 @@ from torch import Tensor, nn
 from transformers import initialization as init
 
 
+def weight_and_bias(layer: nn.Linear) -> tuple[Float[Tensor, "out in"], Float[Tensor, " out"]]:
+    """Of the map that `layer` computes. Under an adapter such as LoRA, `.weight` is only a part."""
+    if type(layer) is nn.Linear:
+        return layer.weight, layer.bias
+    size, like = layer.in_features, layer.weight
+    images = layer(torch.eye(size + 1, size, dtype=like.dtype, device=like.device))
+    return (images[:-1] - images[-1]).T, images[-1]  # The last input is the origin.
+
+
 class ResidualMLP(nn.Module):
     """A linear layer, then blocks of x + ReLU(V ReLU(U x + c) + d)."""
 
@@ -37,9 +46,10 @@ class ResidualMLP(nn.Module):
         All before the first ReLU is linear, so it is applied before the pairs are formed.
         """
         parts = [part for group in groups for part in group]
-        mapped = nn.functional.linear(torch.cat(parts), self.first.weight)
+        weight, bias = weight_and_bias(self.first)
+        mapped = nn.functional.linear(torch.cat(parts), weight)
         # Each pair gets half the bias from its node, and half from its state.
-        mapped = mapped + self.first.bias.to(mapped.dtype) / 2
+        mapped = mapped + bias.to(mapped.dtype) / 2
         return self._blocks(mapped, [len(part) for part in parts])
 
     def _blocks(self, values: Tensor, sizes: list[int]) -> Float[Tensor, "rows size"]:

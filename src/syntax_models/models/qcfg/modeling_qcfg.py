@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 from jaxtyping import Float, Int
@@ -17,6 +17,7 @@ from syntax_models.charts.backend import at_least_float32
 from syntax_models.charts.source import Tree
 from syntax_models.errors import InputError
 from syntax_models.models.common import hub
+from syntax_models.models.common.generation_arguments import beam_width
 from syntax_models.models.common.growth import StandIn
 from syntax_models.models.common.modeling import (
     GenerationOutput,
@@ -67,6 +68,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
 
     config: QCFGConfig
     generation_settings = QCFGGenerationSettings
+    prefers_cpu = True  # Its charts run there, between many small products.
 
     def __init__(self, config: QCFGConfig) -> None:
         super().__init__(config)
@@ -103,6 +105,9 @@ class QCFGForConditionalGeneration(SyntaxModel):
             path.unlink(missing_ok=True)
         else:
             path.write_text(json.dumps(self.rule_table, ensure_ascii=False), encoding="utf-8")
+
+    def get_input_embeddings(self) -> nn.Module:
+        return super().get_input_embeddings() if self.spans else cast(nn.Module, self.encoder.words)
 
     def clipping_groups(self) -> list[list[nn.Parameter]]:
         if spans := self.spans:
@@ -201,8 +206,6 @@ class QCFGForConditionalGeneration(SyntaxModel):
         Each source has `num_return_sequences` rows. One with no result is all padding, and
         scores -inf.
         """
-        if num_return_sequences < 1:
-            raise InputError(f"num_return_sequences must be at least 1: {num_return_sequences}")
         chosen = self.resolve_generation(generation_config, settings)
         chosen = replace(
             chosen,
@@ -229,7 +232,7 @@ class QCFGForConditionalGeneration(SyntaxModel):
         rows = [row for row, source in enumerate(sources) if source.words]
         if self.spans is not None:
             # The memory of a search grows with its sources times its beams.
-            size = max(1, HYPOTHESES_AT_ONCE // max(settings.num_beams, count))
+            size = max(1, HYPOTHESES_AT_ONCE // beam_width(settings.num_beams, count))
             parts = ([sources[r] for r in rows[i : i + size]] for i in range(0, len(rows), size))
             found = (
                 each for part in parts for each in self.spans.candidates(part, settings, count)

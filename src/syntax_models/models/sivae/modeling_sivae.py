@@ -66,6 +66,9 @@ class SIVAEForConditionalGeneration(VariationalModel):
     def noise_size(self) -> int:
         return self.config.latent_size + self.config.tree_latent_size
 
+    def get_input_embeddings(self) -> nn.Module:
+        return self.sentence_decoder.embedding
+
     def forward(
         self,
         input_ids: Ids,

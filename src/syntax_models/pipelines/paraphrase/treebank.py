@@ -12,10 +12,11 @@ import torch
 from syntax_models.data import english
 from syntax_models.errors import InputError
 from syntax_models.models.common.generation_arguments import first_given
-from syntax_models.models.common.sentences.generation import MAX_COUNT, check_count, draws_and_ranks
+from syntax_models.models.common.sentences.generation import check_count, draws_and_ranks
 from syntax_models.pipelines.paraphrase import templates
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Paraphraser, Request, Result
 from syntax_models.trees.linear import template_of
+from syntax_models.validation import MAX_RESULTS
 
 OVERDRAW = 4
 """Draws for each result that is asked for, since draws repeat themselves."""
@@ -85,7 +86,7 @@ class TreebankParaphraser(Paraphraser[Tokens]):
         given.pop("num_return_sequences", None)
         settings = self.model.resolve_generation(config, given)
         is_random = draws_and_ranks(settings, count)[0] > 1
-        each = min(count * OVERDRAW, MAX_COUNT) if is_random else count
+        each = min(count * OVERDRAW, MAX_RESULTS) if is_random else count
         generated = self.model.generate(
             **self.encode([r.source.words for r in batch], [r.template for r in batch]),
             **given,

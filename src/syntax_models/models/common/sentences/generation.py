@@ -14,14 +14,14 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from syntax_models.errors import InputError
+from syntax_models.models.common.generation_arguments import beam_width
 from syntax_models.models.common.modeling import GenerationOutput
 from syntax_models.models.common.search import beam_search
 from syntax_models.models.common.sentences import Ids, tidy
 from syntax_models.models.common.sentences.layers import DecoderState, all_candidates
 from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
-from syntax_models.validation import GenerationSeed, Positive, checked
+from syntax_models.validation import MAX_RESULTS, Beams, GenerationSeed, Positive, checked
 
-MAX_COUNT = 10_000
 # Bounds the memory of a step's scores, whatever the batch.
 HYPOTHESES_AT_ONCE = 512
 
@@ -32,8 +32,8 @@ Written = tuple[Ids, Float[Tensor, " rows"]]
 
 @dataclass(frozen=True, kw_only=True)
 class SentenceGenerationSettings:
-    max_length: Annotated[int, Interval(ge=1, le=MAX_COUNT)] = 60
-    num_beams: Annotated[int, Interval(ge=1, le=MAX_COUNT)] = 1
+    max_length: Annotated[int, Interval(ge=1, le=10_000)] = 60
+    num_beams: Beams = 1
     do_sample: bool = False
     temperature: Positive = 1.0
     seed: GenerationSeed = 0
@@ -61,7 +61,7 @@ class SentenceOutput(GenerationOutput):
 
 
 def check_count(name: str, value: int, least: int = 1) -> None:
-    checked(name, value, Annotated[int, Interval(ge=least, le=MAX_COUNT)])
+    checked(name, value, Annotated[int, Interval(ge=least, le=MAX_RESULTS)])
 
 
 class Randomness:
@@ -85,7 +85,7 @@ class Randomness:
 def draws_and_ranks(settings: SentenceGenerationSettings, count: int) -> tuple[int, int]:
     """`count` results are separate draws if anything is random, and otherwise the best of one."""
     random = settings.do_sample or getattr(settings, "latent_temperature", None)
-    return (count, 1) if random else (1, count)
+    return (count, 1) if random else (1, beam_width(1, count))
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from syntax_models.models.common.tokenization.vocabulary import BOS, FIRST_WORD,
 EMBEDDING_STD = 0.3
 CLUSTER_GROWTH = 4
 
+Adaptive = nn.AdaptiveLogSoftmaxWithLoss
 States = Float[Tensor, "batch length hidden"]
 DecoderState = tuple[Tensor, ...]
 """What decoding carries from step to step. Each tensor has one row a hypothesis."""
@@ -169,8 +170,8 @@ class OutputLayer(nn.Module):
         while 2 * size <= vocab_size:
             cutoffs.append(size)
             size *= CLUSTER_GROWTH
-        self.softmax: nn.Linear | nn.AdaptiveLogSoftmaxWithLoss = (
-            nn.AdaptiveLogSoftmaxWithLoss(hidden_size, vocab_size, cutoffs, 1.0, head_bias=True)
+        self.softmax: nn.Module = (
+            Adaptive(hidden_size, vocab_size, cutoffs, 1.0, head_bias=True)
             if cutoffs
             else nn.Linear(hidden_size, vocab_size)
         )
@@ -180,7 +181,7 @@ class OutputLayer(nn.Module):
     ) -> Float[Tensor, " tokens"]:
         """The log-probability of each target."""
         softmax = self.softmax
-        if isinstance(softmax, nn.Linear):
+        if not isinstance(softmax, Adaptive):
             return _ChosenLogProbability.apply(softmax(states), targets)
         cluster = torch.bucketize(targets, targets.new_tensor(softmax.cutoffs), right=True)
         in_head = targets.where(cluster == 0, softmax.shortlist_size + cluster - 1)
@@ -194,14 +195,14 @@ class OutputLayer(nn.Module):
         return scores
 
     def log_probabilities(self, states: Float[Tensor, "rows hidden"]) -> Float[Tensor, "rows ids"]:
-        if isinstance(self.softmax, nn.Linear):
+        if not isinstance(self.softmax, Adaptive):
             return self.softmax(states).log_softmax(1)
         return self.softmax.log_prob(states)
 
     def candidates(self, states: Float[Tensor, "rows hidden"]) -> Candidates:
         """All that greedy decoding needs. A cluster is opened only where it could hold the best."""
         softmax = self.softmax
-        if isinstance(softmax, nn.Linear) or softmax.shortlist_size <= FIRST_WORD:
+        if not isinstance(softmax, Adaptive) or softmax.shortlist_size <= FIRST_WORD:
             return all_candidates(self.log_probabilities(states))
         head, size = softmax.head(states).log_softmax(1), softmax.shortlist_size
         best, word = head[:, FIRST_WORD:size].max(1)
