@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from syntax_models.data.pairs import Pair, read_pairs
+from syntax_models.data.sources import SourceFormat
 from syntax_models.errors import InputError
 
 SHARED = Path(__file__).parents[3] / "shared" / "data"
@@ -145,6 +146,24 @@ def test_a_column_that_is_used_gets_no_warning(save):
     assert read(save("a.tsv", rows("{s}\t{t}\tV;PST")), feature_columns=["3"]) == PAIRS
 
 
+@pytest.mark.parametrize("tags", ["V;PST", " v, pst", "\uff36\uff1bPST", ["V", "PST"]])
+def test_features_however_they_are_typed(save, tags):
+    path = save("a.jsonl", json.dumps(OBJECTS[0] | {"tags": tags}))
+    pairs = read_pairs(path, feature_columns=["tags"])
+    [pair] = SourceFormat(feature_columns=("tags",)).read_pairs(pairs)
+    assert pair.source.tags == ("⟨V⟩", "⟨PST⟩")
+
+
+def test_a_doubtful_feature_column_is_named(save):
+    with pytest.warns(UserWarning, match="column 4, with 'x', is not used"):
+        assert read(save("a.tsv", rows("{s}\tV\t{t}\tx")), feature_columns=[2]) == PAIRS
+    path = save("a.csv", "source,target,tags\n" + rows("{s},{t},"))
+    with pytest.warns(UserWarning, match="the feature column 'tags' is empty"):
+        assert read(path, feature_columns=["tags"]) == PAIRS
+    with pytest.raises(InputError, match="column 'target' is the target"):
+        read(path, feature_columns=["target"])
+
+
 def test_numbers_may_be_sources_with_a_warning(save):
     with pytest.warns(UserWarning, match="column 1 looks like ids, but is read as the source"):
         assert read(save("a.tsv", "10\tten\n2\ttwo\n")) == [("10", "ten"), ("2", "two")]
@@ -193,6 +212,7 @@ def test_a_very_long_field_is_left_for_the_model_to_refuse(save):
             '{"data": [\n{"source": "a", "target": "b"},\n{"source": "a"}]}',
             ":3: 'target'",
         ),
+        ("a.csv", "target\n" + rows("{t}"), "no filled column for the source. The columns are: t"),
         ("a.csv", "id,target\n" + rows("{n},{t}"), "looks like ids"),
         ("a.csv", "source,target,Source\na,b,c\n", "columns 1 and 3 are both named"),
         ("a.jsonl", '{"a": "x", "b": "y", "c": "z"}', "The columns are: a, b, c"),

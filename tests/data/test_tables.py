@@ -52,6 +52,7 @@ def test_a_named_column_marks_the_header(save):
         ("a.txt", "a b ||| A B\n", ["a b"], "|||-separated column 1"),
         ("a.txt", "a\nb\tB\n", ["a", "b B"], ":2: this line has a tab"),
         ("a.txt", "IN: a\nIN: b\n", ["IN: a", "IN: b"], ":1: this line has `IN:`"),
+        ("a.tsv", "a;A\nb;B\n", ["a;A", "b;B"], "If semicolons part its columns"),
         ("a.txt", "IN: a b OUT: A B\n", ["a b"], None),
         ("a.txt", "source,target\na,A\n", ["a"], None),
         ("a.txt", "\ta, b\t\n", ["a, b"], None),

@@ -1,6 +1,7 @@
 """Sources that come with emphasised words, a tree or features, and how people write those."""
 
 import re
+import unicodedata
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from syntax_models.data.tables.headers import name_key
 from syntax_models.errors import InputError
 from syntax_models.trees.penn import escape_word, read_tree
 
-_TAG = re.compile(r"[^\s;,|]+")
+_TAG = re.compile(r'[^\s;,|"\[\]]+')  # The cell may be a JSON list.
 _BRACKET_OR_WORD = re.compile(r"\([^ ()]+|\)|[^ ()]+")
 
 
@@ -130,7 +131,7 @@ class SourceFormat:
         return tuple(
             f"⟨{f'{column}:' * (wanted > 1)}{tag}⟩"
             for column, cell in enumerate(features or (), 1)
-            for tag in _TAG.findall(cell.upper())
+            for tag in _TAG.findall(unicodedata.normalize("NFKC", cell).upper())
         )
 
     def _no_emphasis(self) -> str:

@@ -148,8 +148,9 @@ class TextFile:
     def _checked(self, lines: Iterator[str]) -> Iterator[Line]:
         named, strays = self._given, False
         for number, line in enumerate(lines, 1):
-            if _CONTROL.search(line):
-                raise self.error(number, f"this is binary data, not text. {_NAME_IT}")
+            if control := _CONTROL.search(line):
+                cause = f"the character {control[0]!r} is binary data, not text."
+                raise self.error(number, f"{cause} If it is stray, remove it. {_NAME_IT}")
             if len(line) > MAX_LINE_CHARACTERS:
                 raise self.error(number, f"the line has over {MAX_LINE_CHARACTERS:,} characters.")
             if _UNDECODED in line:

@@ -51,6 +51,12 @@ def choose_pair(
     if source == target:
         cause = f"column {source!r} would be both the source and the target."
         raise table.file.error(None, f"{cause} Set both --source-column and --target-column.")
+    for name in features:
+        if name in (source, target):
+            side = "source" if name == source else "target"
+            raise table.file.error(None, f"column {name!r} is the {side}, so it is no feature.")
+        if not any(_sample(table)[name]):
+            table.file.note(None, f"the feature column {name!r} is empty.")
     return source, target
 
 
@@ -73,7 +79,7 @@ def _choose(table: Table, asked: dict[str, Column], features: Sequence[str] = ()
         if role not in chosen and (column := _by_role(table, role, list(chosen.values()))):
             chosen[role] = column
     if missing := [role for role in asked if role not in chosen]:
-        left = _by_place(table, missing, [*chosen.values(), *features])
+        left = _by_place(table, missing, [*chosen.values()], features)
         chosen.update(zip(missing, left, strict=False))
     return [chosen[role] for role in asked]
 
@@ -108,14 +114,19 @@ def _by_role(table: Table, role: str, taken: list[str]) -> str | None:
     return None
 
 
-def _by_place(table: Table, roles: list[str], taken: list[str]) -> list[str]:
+def _by_place(
+    table: Table, roles: list[str], taken: list[str], features: Sequence[str]
+) -> list[str]:
     """The columns that are left, in order, where that order can be trusted."""
     values = _sample(table)
     has_names = not all(name.isdecimal() for name in table.columns) or table.header is not None
     # A column with no name beside named ones is a row index, and an empty one is a margin.
-    left = [n for n, cells in values.items() if n not in taken and (any(cells) or not cells)]
+    left = [name for name, cells in values.items() if any(cells) or not cells]
+    left = [name for name in left if name not in (*taken, *features)]
     if table.header and table.header[0].strip() == "" and len(left) > len(roles):
         left = [name for name in left if name != table.columns[0]]
+    if len(left) < len(roles) and has_names:
+        raise _unclear(table, f"found no filled column for the {roles[-1]}", roles)
     if len(left) < len(roles):
         raise table.file.error(
             None,
@@ -123,7 +134,7 @@ def _by_place(table: Table, roles: list[str], taken: list[str]) -> list[str]:
             "tab, or name a file of targets with --target-file. If commas or semicolons separate "
             "them, name the file .csv.",
         )
-    # Moses starts its `|||` lines with ids and ends them with scores.
+    # Files of over two `|||` fields agree on no order.
     is_open = (has_names or table.format == "bars") and len(left) > 2
     if len(left) > len(roles) and (taken or is_open):
         raise _unclear(table, f"no column is named {' or '.join(roles)}", roles)

@@ -84,7 +84,7 @@ def holds_sentences(file: TextFile, head: Sequence[Line]) -> bool:
         return not (has_header or any(splits))
     if file.suffix != ".csv" or any(guess_header(rows) is not None for rows in tables.values()):
         return False
-    # In a sentence a space follows the mark; between cells none does.
+    # Quotes, and marks with no space after them, are a table's.
     if _agreement(tables[","]) == 0 or any(re.search(r'^"|, "|[,;](?! )|[\t|]', t) for t in texts):
         return False
     ended = (_ENDED.search(row[-1]) and not _ENDED.search(row[0]) for row in tables[","])
@@ -106,6 +106,11 @@ def _find_separator(file: TextFile, head: Sequence[Line], names: Sequence[str]) 
         index = guess_header(rows)
         if index is not None and len(rows[index]) > 1 and _agreement(rows[index:]) > 0.5:
             return separator
+    if default == "\t":
+        for mark in ",;":
+            if len(tables[mark]) > 1 and _parts_cells(mark, [text for _, text in head[:200]]):
+                fix = f"If {SEPARATOR_NAMES[mark]}s part its columns, name it .csv."
+                file.note(None, f"it has no tabs, so each line is read whole. {fix}")
     if default != ",":
         return default
     if guess_header([[text] for _, text in head[:200] if text.strip()]) is not None:
@@ -119,13 +124,17 @@ def _csv_separator(file: TextFile, tables: dict[str, list[list[str]]], texts: li
     scores = {mark: _agreement(tables[mark]) for mark in ",;|"}
     best = [mark for mark, score in scores.items() if score == max(scores.values()) > 0.5]
     if len(best) > 1:
-        # In a sentence a space follows the mark; between cells none does.
-        best = [m for m in best if all(re.search(rf"[{m}]\S", t) for t in filled(texts))] or best
+        best = [mark for mark in best if _parts_cells(mark, texts)] or best
     if len(best) > 1:
         marks = " and ".join(f"{SEPARATOR_NAMES[mark]}s" for mark in best)
         cause = f"{marks} both split the rows evenly, so the separator is unclear."
         raise file.error(None, f"{cause} Add a header line, such as source{best[-1]}target.")
     return best[0] if best else ","
+
+
+def _parts_cells(mark: str, texts: Sequence[str]) -> bool:
+    """In a sentence a space follows the mark; between cells none does."""
+    return all(re.search(rf"[{mark}]\S", text) for text in filled(texts))
 
 
 def _try(file: TextFile, lines: Sequence[Line], separator: str) -> list[list[str]]:
@@ -156,7 +165,8 @@ def _agreement(rows: Sequence[Sequence[str]]) -> float:
 def _is_quoted_tsv(file: TextFile, head: Sequence[Line]) -> bool:
     """In a TSV a quote is text, unless all quotes are plainly a spreadsheet's or a library's."""
     text = "\n".join(line for _, line in head)
-    if '"' not in text:
+    first = next((number for number, line in head if '\t"' in f"\t{line}"), None)
+    if first is None:
         return False
     # Quotes around a line break or a tab make uneven rows even. Around both, they may merge rows.
     rows = _quoted_rows(file, head, "\t")
@@ -171,8 +181,7 @@ def _is_quoted_tsv(file: TextFile, head: Sequence[Line]) -> bool:
         return True
     if find_named_header([inside], ()) == 0:
         return True
-    number = next(number for number, line in head if '\t"' in f"\t{line}")
-    file.note(number, "quotes around a field are kept as text. If they are not, save it as CSV.")
+    file.note(first, "quotes around a field are kept as text. If they are not, save it as CSV.")
     return False
 
 
