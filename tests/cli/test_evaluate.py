@@ -120,3 +120,13 @@ def test_named_splits_bring_their_columns_and_references(evaluate, tmp_path, mon
     ]
     assert "also an input" in evaluate(*flags, "--predictions=gen.tsv", data="cogs/gen").err
     assert "cogs/gen" in evaluate(data="cogs/generalisation").err
+
+
+def test_predictions_for_aligned_files_take_the_outputs_format(cli, toy_folder, tmp_path):
+    (tmp_path / "a.src").write_text("jump\n")
+    (tmp_path / "a.tgt").write_text("WALK\n")
+    out = tmp_path / "out.jsonl"
+    assert cli("evaluate", toy_folder, "--data", tmp_path / "a.src", "--predictions", out)[0] == 0
+    record = json.loads(out.read_text())
+    assert record.pop("target_score") < 0
+    assert record == {"source": "jump", "target": "WALK", "prediction": "JUMP"}

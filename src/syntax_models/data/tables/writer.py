@@ -33,7 +33,8 @@ class RowWriter:
     ) -> None:
         self._stream, self._table = stream, table
         self._format = _written_format(table, path)
-        self._added = [_unused(name, table.columns) for name in added]
+        taken = [] if table.format == "lines" else table.columns
+        self._added = [_unused(name, taken) for name in added]
         separator = table.dialect.separator if table.dialect and table.format == "csv" else ","
         self._csv = csv.writer(
             stream, delimiter=separator if self._format == "csv" else "\t", lineterminator="\n"
