@@ -4,10 +4,10 @@ import shutil
 import pytest
 import torch
 from safetensors.torch import load_file, save_file
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, PreTrainedModel
 
 from syntax_models import InputError
-from tests.tiny import encoded_examples
+from tests.tiny import NEURAL, encoded_examples
 
 load = AutoModelForSeq2SeqLM.from_pretrained
 
@@ -96,3 +96,31 @@ def test_resizing_must_be_asked_for(tiny_run):
         load(tiny_run("qcfg"), target_vocab_size=50)
     model = load(tiny_run("qcfg"), target_vocab_size=50, ignore_mismatched_sizes=True)
     assert model.config.target_vocab_size == 50
+
+
+@pytest.mark.parametrize(
+    ("model_type", "change", "message"),
+    [
+        *((name, {"hidden_size": 10**6}, "has shape") for name in NEURAL if "pretr" not in name),
+        ("pretrained_seq2seq", {"target_vocab_size": 10**10}, "has shape"),
+        ("qcfg", {"hidden_size": 10**12}, "no model can be built"),
+        ("lstm_seq2seq", {"layers": 10**6}, "far more layers"),
+        ("qcfg_spans", {"experts": 10**6}, "far more layers"),
+    ],
+    ids=str,
+)
+def test_an_edited_size_is_refused_before_loading(subject, tmp_path, monkeypatch, change, message):
+    folder = shutil.copytree(subject.folder, tmp_path / "model")
+    edit_config(**change)(folder)
+    monkeypatch.setattr(PreTrainedModel, "from_pretrained", pytest.fail)
+    for loader in (load, type(subject.model).from_pretrained):
+        with pytest.raises(InputError, match=message):
+            loader(folder)
+
+
+def test_sharded_weights_load_and_are_checked(tiny_run, tmp_path):
+    model = load(tiny_run("qcfg"))
+    model.save_pretrained(tmp_path, max_shard_size="2KB")
+    torch.testing.assert_close(load(tmp_path).state_dict(), model.state_dict())
+    with pytest.raises(InputError, match="has shape"):
+        type(model).from_pretrained(tmp_path, hidden_size=10**6)

@@ -11,7 +11,13 @@ from typing import Any, ClassVar
 from jaxtyping import Float, Int
 from safetensors import SafetensorError
 from torch import Tensor, nn
-from transformers import AutoTokenizer, GenerationConfig, GenerationMixin, PreTrainedModel
+from transformers import (
+    AutoTokenizer,
+    GenerationConfig,
+    GenerationMixin,
+    PreTrainedConfig,
+    PreTrainedModel,
+)
 from transformers import initialization as init
 from transformers.utils import ModelOutput
 
@@ -19,6 +25,7 @@ from syntax_models.errors import InputError
 from syntax_models.models.common import growth, hub
 from syntax_models.models.common.generation_arguments import resolve_settings, with_stock_arguments
 from syntax_models.models.common.hub.publishing import publish
+from syntax_models.validation import field_types
 
 
 @dataclass
@@ -84,21 +91,30 @@ class SyntaxModel(PreTrainedModel, GenerationMixin):
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
         """As in transformers, but a checkpoint loads whole and from safetensors, or not at all."""
         name, options = str(pretrained_model_name_or_path), hub.download_options(kwargs)
-        if pretrained_model_name_or_path is not None:
-            hub.check_files(name, options, kwargs.get("variant"))
-            kwargs["use_safetensors"] = True
         wants_report = kwargs.pop("output_loading_info", False)
-        resizing = kwargs.pop("ignore_mismatched_sizes", False)
         try:
-            # Mismatches are let through here, to be refused by name below.
-            kwargs |= {"output_loading_info": True, "ignore_mismatched_sizes": True}
+            if pretrained_model_name_or_path is not None:
+                shapes = hub.check_files(name, options, kwargs.get("variant"))
+                if not kwargs.get("ignore_mismatched_sizes"):
+                    config = cls._config_to_load(name, kwargs)
+                    hub.check_shapes(name, shapes, lambda: cls(config))
+                kwargs["use_safetensors"] = True
+            kwargs["output_loading_info"] = True
             loaded: Any = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
         except SafetensorError as error:
             raise hub.refusal(name, f"its weights are cut short or damaged ({error})") from None
         model, report = loaded
-        hub.check_report(name, report | ({"mismatched_keys": []} if resizing else {}))
+        hub.check_report(name, report)
         model.download_options = {key: value for key, value in options.items() if key != "token"}
         return loaded if wants_report else model
+
+    @classmethod
+    def _config_to_load(cls, name: str, given: Mapping[str, Any]) -> Any:
+        if isinstance(config := given.get("config"), PreTrainedConfig):
+            return deepcopy(config)
+        kind: Any = cls.config_class
+        changes = {key: given[key] for key in field_types(kind) if key in given}
+        return kind.from_pretrained(config or name, **hub.download_options(given), **changes)
 
     def push_to_hub(
         self, repo_id: str, *, tokenizer: Any = None, max_shard_size: Any = None, **options: Any
