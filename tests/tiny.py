@@ -92,6 +92,7 @@ def tiny_t5(folder, **sizes):
         sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2} | sizes
         # As in T5, there are more embeddings than pieces.
         config = T5Config(vocab_size=len(vocabulary) + 2, decoder_start_token_id=0, **sizes)
+        config.n_positions = 512
         with torch.random.fork_rng():
             torch.manual_seed(0)
             T5ForConditionalGeneration(config).save_pretrained(folder)

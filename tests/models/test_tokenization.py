@@ -144,3 +144,13 @@ def test_a_newer_or_damaged_save_is_refused(tmp_path):
     file.write_text(json.dumps({**config, "format_version": config["format_version"] + 1}))
     with pytest.raises(InputError, match="Upgrade syntax-models"):
         QCFGTokenizer.from_pretrained(tmp_path)
+
+
+def test_a_word_that_is_cut_off_is_not_copied():
+    cut = build(copy=True)("p q r", text_target="r p", truncation=True, max_length=2)
+    assert cut["copy_ids"] == [7, 8] and cut["labels"] == [UNK, 7]
+
+
+def test_truncation_with_no_limit_says_so():
+    with pytest.warns(UserWarning, match="nothing is truncated"):
+        assert build()("a b", truncation=True)["input_ids"] == [4, 5]

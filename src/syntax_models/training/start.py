@@ -73,6 +73,7 @@ class Start:
             sizes = vocabulary_sizes(self._config).items()
             listed = ", ".join(f"{key} {getattr(old, key):,} to {n:,}" for key, n in sizes)
             self.notes.append(f"Starting from {self.name}, with the new words: {listed}.")
+        tokenizer.take_limits(self._config.to_dict())
         self._examples = task.encode(tokenizer, train)
         self._rate = OLD_WEIGHTS_RATE
         rehearsed = self._study_new_words() if hasattr(old, "source_vocab_size") else []

@@ -79,6 +79,13 @@ class PretrainedSeq2SeqTokenizer(Seq2SeqTokenizer):
         """Both sides have the same pieces, but not because a recipe asked for it."""
         return super().settings() | {"joint": False}
 
+    def take_limits(self, config: Mapping[str, Any]) -> None:
+        """Those of the pretrained network, which count pieces, less the ones that it adds."""
+        network = config.get("pretrained_config") or {}
+        if positions := network.get("max_position_embeddings", network.get("n_positions")):
+            self.model_max_length = positions - sum(map(len, self.base_ids["source"]))
+            self.target_limit = positions - 1 - len(self.base_ids["target"])
+
     def add_tokens(self, *args: Any, **kwargs: Any) -> int:
         raise InputError("this tokenizer takes no new words: it spells them in pieces")
 

@@ -80,6 +80,9 @@ class SIVAETokenizer(SentenceTokenizer):
         self, text: Any = None, *, trees: str | Iterable[Syntax] | None = None, **options: Any
     ) -> BatchEncoding:
         """Encode texts and, if given, a tree or template for each, or one string for them all."""
+        if options.pop("is_split_into_words", False):
+            text = self._joined(text)
+            options["text_target"] = self._joined(options.get("text_target"), target=True)
         encoded = super().__call__(text, **options)
         if trees is None:
             return encoded

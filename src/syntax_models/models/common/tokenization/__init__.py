@@ -1,6 +1,7 @@
 """The word tokenizer that every model family builds on."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -10,10 +11,13 @@ import numpy as np
 import torch
 from tokenizers import Tokenizer
 from transformers import BatchEncoding, PreTrainedTokenizer
-from transformers.utils import to_py_obj
+from transformers.tokenization_utils_base import LARGE_INTEGER, VERY_LARGE_INTEGER
+from transformers.utils import CONFIG_NAME, to_py_obj
 
-from syntax_models.data.units import PairUnits
+from syntax_models.data.units import SIDES, PairUnits
 from syntax_models.errors import InputError
+from syntax_models.models.common import hub
+from syntax_models.models.common.tokenization.shaping import Shaping
 from syntax_models.models.common.tokenization.vocabulary import (
     BOS,
     EOS,
@@ -50,6 +54,8 @@ class WordTokenizer(PreTrainedTokenizer):
     }
 
     units = PairUnits()
+    target_limit: int | None = None
+    """What `model_max_length` is for sources."""
 
     def __init__(
         self,
@@ -97,6 +103,27 @@ class WordTokenizer(PreTrainedTokenizer):
             source = build_vocabulary(sources, min_count, lowercase)
             target = build_vocabulary(targets, min_count, lowercase)
         return cls(source, target, copy=copy)
+
+    @classmethod
+    def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
+        """The limits come from the model's config beside it, unless it has its own."""
+        tokenizer = super().from_pretrained(pretrained_model_name_or_path, *args, **kwargs)
+        own, where = tokenizer.model_max_length, hub.download_options(kwargs)
+        with suppress(OSError, InputError):  # A tokenizer can stand alone.
+            config = hub.read_json(str(pretrained_model_name_or_path), CONFIG_NAME, where)
+            tokenizer.take_limits(config or {})
+        if own < LARGE_INTEGER:
+            tokenizer.model_max_length = own
+        return tokenizer
+
+    def take_limits(self, config: Mapping[str, Any]) -> None:
+        """Have `truncation=True` cut to what the model of this config takes."""
+        source, target = (
+            config.get(f"max_{side}_length", config.get("max_sentence_length")) for side in SIDES
+        )
+        # A config may hold a limit of inf.
+        self.model_max_length = source if isinstance(source, int) else VERY_LARGE_INTEGER
+        self.target_limit = target if isinstance(target, int) else None
 
     @property
     def vocab_size(self) -> int:
@@ -167,40 +194,40 @@ class WordTokenizer(PreTrainedTokenizer):
         max_target_length: int | None = None,
         return_tensors: str | None = None,
         add_special_tokens: bool = True,
-        **padding: Any,
+        is_split_into_words: bool = False,
+        **options: Any,
     ) -> BatchEncoding:
-        """Encode one text or a batch. Other keywords are those of `pad`, with `padding` off.
+        """Encode one text or a batch. See `Shaping` for the other keywords.
 
         The stock method switches the tokenizer into a target mode, which an exception or a second
         thread can leave on, and it cannot show a target its source for copying.
         """
         if text is None and text_target is None:
             raise InputError("Pass text, text_target or both.")
-        padding.setdefault("padding", False)
-
-        def finish(columns: dict[str, list[list[int]]], limit: int | None) -> dict[str, Any]:
-            if truncation and truncation != "do_not_truncate":
-                keep = limit or self.model_max_length
-                part = slice(keep) if self.truncation_side == "right" else slice(-keep, None)
-                columns = {name: [row[part] for row in rows] for name, rows in columns.items()}
-            if not columns["input_ids"]:
-                return {**columns, "attention_mask": []}
-            return dict(self.pad(columns, max_length=limit, **padding))
-
+        if is_split_into_words:
+            text, text_target = self._joined(text), self._joined(text_target, target=True)
+        shape = partial(Shaping, self, truncation, options)
         encoded: dict[str, Any] = {}
         sources, extras = ([], {}) if text is None else self._read_sources(text)
         copies = [self._copy_table(words) if self.copy else {} for words in sources]
         if text is not None:
+            shaping = shape(max_length, self.model_max_length)
             columns = {"input_ids": [list(map(self._source_id, words)) for words in sources]}
             if self.copy:
+                # A word that is cut off cannot be copied.
+                copies = [
+                    {word: table[word] for word in shaping.cut(words)}
+                    for words, table in zip(sources, copies, strict=True)
+                ]
                 columns["copy_ids"] = self._target_ids(sources, copies)
-            encoded = finish(columns | extras, max_length)
+            encoded = shaping(columns | extras)
         if text_target is not None:
             targets = self._batch_of_words(text_target, target=True)
             if text is not None and len(targets) != len(sources):
                 raise InputError(f"Got {len(sources)} sources but {len(targets)} targets.")
             ids = self._target_ids(targets, copies or [{}] * len(targets))
-            labels = finish({"input_ids": ids}, max_target_length or max_length)
+            limit = self.target_limit or self.model_max_length
+            labels = shape(max_target_length or max_length, limit)({"input_ids": ids})
             encoded = labels if text is None else {**encoded, "labels": labels["input_ids"]}
         one = isinstance(text_target if text is None else text, str | Mapping)
         if return_tensors is None and one:
@@ -242,6 +269,17 @@ class WordTokenizer(PreTrainedTokenizer):
 
     def convert_tokens_to_string(self, tokens: list[str]) -> str:
         return self.join(map(token_to_word, tokens), target=True)
+
+    def _joined(self, words: Any, target: bool = False) -> Any:
+        """The text of a list of words, or the texts of a batch of lists."""
+        if words is None or isinstance(words, str):
+            return words
+        rows = list(words)
+        if all(isinstance(word, str) for word in rows):
+            return self.join(rows, target)
+        if all(isinstance(row, Iterable) and not isinstance(row, Mapping) for row in rows):
+            return [self._joined(row, target) for row in rows]
+        raise InputError("is_split_into_words takes a list of strings, or a batch of such lists.")
 
     def _read_sources(self, texts: Any) -> tuple[list[list[str]], dict[str, list[list[int]]]]:
         """Each source's words, and any further `WORD_COLUMNS`."""
