@@ -20,7 +20,7 @@ def unreachable_hub(monkeypatch):
     """Stands in for the Hub's client; holds the ids that it was asked for."""
     asked = []
 
-    def model_info(repo_id, timeout):
+    def model_info(repo_id, revision, timeout):
         asked.append(repo_id)
         raise TimeoutError
 

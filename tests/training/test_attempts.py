@@ -110,3 +110,17 @@ def test_short_first_widens_from_the_shortest_distinct_examples():
         ranks = set(map(shortest.index, plan(0.5).batch(step)))
         assert len(ranks) == 150 and 0.9 * pool < max(ranks) < pool
     assert all(plan(0.5).batch(step) == plan(0).batch(step) for step in range(11, 21))
+
+
+@pytest.mark.parametrize(
+    ("settings", "length"),
+    [
+        ({}, "4 steps an attempt, and at most 3 attempts"),
+        ({"max_steps": 6}, "4 steps an attempt, and at most 3 attempts or 6 steps"),
+        ({"max_steps": 3}, "3 steps"),
+        ({"attempts": 1}, "4 steps"),
+    ],
+)
+def test_the_opening_line_counts_as_the_bar_does(recipe, tmp_path, capsys, settings, length):
+    train(recipe | settings, tmp_path / "run")
+    assert f"parameters for up to {length}.\n" in capsys.readouterr().err

@@ -75,12 +75,26 @@ def test_resuming_after_kill_9(recipe, unbroken, tmp_path, capsys, name, renames
     assert not (out / ".partial").exists()
 
 
-def test_ctrl_c_saves_the_step_in_hand(recipe, unbroken, tmp_path, monkeypatch, capsys):
-    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        child.during_step_11(patch, lambda: signal.raise_signal(signal.SIGINT))
+@pytest.mark.parametrize(
+    ("number", "usual", "expected"),
+    [
+        (signal.SIGINT, signal.default_int_handler, KeyboardInterrupt()),
+        (signal.SIGTERM, signal.SIG_DFL, SystemExit(143)),
+    ],
+    ids=["Ctrl-C", "SIGTERM"],
+)
+def test_a_signal_saves_the_step_in_hand(
+    recipe, unbroken, tmp_path, monkeypatch, capsys, number, usual, expected
+):
+    def send():
+        assert signal.getsignal(number) is not usual  # Or it would end pytest.
+        signal.raise_signal(number)
+
+    previous = signal.signal(number, usual)
+    with monkeypatch.context() as patch, pytest.raises(type(expected)) as stopped:
+        child.during_step_11(patch, send)
         train(recipe, tmp_path / "run")
-    assert signal.signal(signal.SIGINT, previous) is signal.default_int_handler
+    assert signal.signal(number, previous) is usual and stopped.value.args == expected.args
     train(recipe, tmp_path / "run")
     assert "Resuming from step 11" in capsys.readouterr().err
     assert_same_run(tmp_path / "run", unbroken)

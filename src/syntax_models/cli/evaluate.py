@@ -65,11 +65,13 @@ def evaluate(
     probe: Annotated[
         Path | None, Option(help="Train a probe of the sentence latent on these other trees.")
     ] = None,
+    revision: options.Revision = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Measure a model on pairs, a treebank, minimal pairs or paraphrase rows."""
     from syntax_models.evaluation.reports import make_report
 
-    network, tokenizer = load_model(model)
+    network, tokenizer = load_model(model, revision, device)
     generation = generation_settings(
         num_samples=num_samples, num_beams=num_beams, max_length=max_length, seed=seed
     )

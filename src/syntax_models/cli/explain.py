@@ -29,11 +29,13 @@ def align(
     num_samples: options.NumSamples = None,
     max_length: options.MaxLength = None,
     seed: options.Seed = None,
+    revision: options.Revision = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Show the source tree, the target tree and the links between them."""
     from syntax_models.pipelines.transduction import TransductionPipeline
 
-    network, tokenizer = load_model(model)
+    network, tokenizer = load_model(model, revision, device)
     pipeline = TransductionPipeline(network, tokenizer, device=network.device)
     generation = generation_settings(num_samples=num_samples, max_length=max_length, seed=seed)
     given = {"source": source, "emphasis": emphasis, "tree": tree, "features": features or None}
@@ -56,12 +58,14 @@ def rules(
     target_column: options.TargetColumn = None,
     target_file: options.TargetFile = None,
     num_samples: options.NumSamples = None,
+    revision: options.Revision = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Print a QCFG's rules and word translations; with --data, those behind its errors too."""
     from syntax_models.evaluation.reports import read_pair_data
     from syntax_models.evaluation.rules import count_rules, list_rules
 
-    network, tokenizer = load_model(model)
+    network, tokenizer = load_model(model, revision, device)
     columns = source_column, target_column, target_file, encoding
     if data is None:
         if any(flag is not None for flag in (data_dir, *columns, num_samples)):

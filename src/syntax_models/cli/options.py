@@ -12,6 +12,8 @@ from syntax_models.data.english.parser import MODEL_VARIABLE
 from syntax_models.validation import MAX_BEAMS, MAX_RESULTS, MAX_SAMPLES
 
 Model = Annotated[str, Argument(help="A model folder, or a Hub id.")]
+Revision = Annotated[str | None, Option(help="A branch, tag or commit of a model on the Hub.")]
+Device = Annotated[str, Option(help="Such as cpu, cuda, cuda:1 or mps. GPU use is untested.")]
 Threads = Annotated[int | None, Option(min=1, max=1024, help="CPU threads to compute with.")]
 BatchSize = Annotated[int, Option(min=1, help="Sentences run at once.")]
 
@@ -78,7 +80,10 @@ def generation_settings(**flags: float | None) -> dict[str, Any]:
     return given | {"do_sample": True} if "temperature" in given else given
 
 
-def load_model(name: str) -> tuple[Any, Any]:
+def load_model(name: str, revision: str | None = None, device: str = "cpu") -> tuple[Any, Any]:
+    from syntax_models.models.common.devices import checked_device
     from syntax_models.pipelines import loading
 
-    return loading.load_model(name)
+    place = checked_device(device)
+    model, tokenizer = loading.load_model(name, revision)
+    return model.to(place), tokenizer

@@ -39,6 +39,8 @@ def paraphrase(
     min_score: Annotated[float | None, Option(help="Refuse results that score under this.")] = None,
     seed: options.Seed = None,
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
+    revision: options.Revision = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Rewrite each sentence, in the syntax of a template if one is given."""
     from syntax_models.pipelines.paraphrase import check_paraphraser, paraphraser_for
@@ -46,7 +48,7 @@ def paraphrase(
     rows = Rows(texts, input_file, source_column, encoding)
     if template_column is not None:
         template_column = _template_column(rows, template_column, templates)
-    network, tokenizer = load_model(model)
+    network, tokenizer = load_model(model, revision, device)
     check_paraphraser(network)
     paraphraser = paraphraser_for(network, tokenizer)
     common = paraphraser.read_templates(templates or None)
@@ -103,6 +105,8 @@ def sample(
     latent_temperature: options.LatentTemperature = None,
     max_length: options.MaxLength = None,
     seed: options.Seed = None,
+    revision: options.Revision = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Draw sentences from a model of sentences. --json adds their trees."""
     from syntax_models.pipelines.paraphrase import paraphraser_for
@@ -113,7 +117,9 @@ def sample(
         max_length=max_length,
         seed=seed,
     )
-    _print_results(paraphraser_for(*load_model(model)).sample(count, generation), as_json)
+    _print_results(
+        paraphraser_for(*load_model(model, revision, device)).sample(count, generation), as_json
+    )
 
 
 def interpolate(
@@ -128,11 +134,13 @@ def interpolate(
     num_beams: options.NumBeams = None,
     max_length: options.MaxLength = None,
     seed: options.Seed = None,
+    revision: options.Revision = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Decode points on the line between two sentences' latents."""
     from syntax_models.pipelines.paraphrase import check_paraphraser, paraphraser_for
 
-    paraphraser = paraphraser_for(*load_model(model))
+    paraphraser = paraphraser_for(*load_model(model, revision, device))
     check_paraphraser(paraphraser.model)
     generation = generation_settings(num_beams=num_beams, max_length=max_length, seed=seed)
     _print_results(paraphraser.interpolate((first, second), steps, template, generation), as_json)
@@ -142,11 +150,12 @@ def templates(
     model: options.Model,
     top: Annotated[int, Option(min=1, help="How many to list.")] = 20,
     as_json: Annotated[bool, Option("--json", help="JSON Lines.")] = False,
+    revision: options.Revision = None,
 ) -> None:
     """List a model's templates, commonest first, with their counts in its training data."""
     from syntax_models.pipelines.paraphrase import paraphraser_for
 
-    for entry in paraphraser_for(*load_model(model)).templates(top):
+    for entry in paraphraser_for(*load_model(model, revision)).templates(top):
         line = f"{entry['count']:>9,} {entry['share']:>6.1%}  {entry['template']}"
         print(to_json(entry) if as_json else line)
 

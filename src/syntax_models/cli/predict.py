@@ -39,13 +39,15 @@ def predict(
     max_length: options.MaxLength = None,
     seed: options.Seed = None,
     batch_size: options.BatchSize = DEFAULT_BATCH_SIZE,
+    revision: options.Revision = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Generate a target for each source sentence."""
     from syntax_models.pipelines.base import UnknownWords
     from syntax_models.pipelines.batches import check_length, confident, generate_batch
 
     rows = Rows(texts, input_file, source_column, encoding)
-    network, tokenizer = load_model(model)
+    network, tokenizer = load_model(model, revision, device)
     if not hasattr(tokenizer, "read_source"):
         raise InputError(f"{model}: a {network.config.model_type} model is not a model of pairs")
     beside = {"emphasis": emphasis, "features": features or None}

@@ -38,12 +38,15 @@ def push(
     ] = False,
     revision: Annotated[str | None, Option(help="A branch, created if need be.")] = None,
     message: Annotated[str | None, Option(help="The commit's message.")] = None,
+    from_revision: Annotated[
+        str | None, Option(help="If MODEL is on the Hub, the branch, tag or commit to copy.")
+    ] = None,
 ) -> None:
     """Publish a model's weights, configs, tokenizer and card, in one commit."""
     from syntax_models.models.common.hub.publishing import check_destination, publish
 
     check_destination(repo_id)
-    network, tokenizer = load_model(model)
+    network, tokenizer = load_model(model, from_revision)
     commit = publish(
         network,
         tokenizer,
@@ -60,13 +63,15 @@ def demo(
     port: Annotated[
         int | None, Option(min=1, max=65535, help="By default, the first free one from 7860.")
     ] = None,
+    revision: options.Revision = None,
+    device: options.Device = "cpu",
 ) -> None:
     """Try a model in a browser. The page is served on 127.0.0.1 until Ctrl-C."""
     if find_spec("gradio") is None:
         raise InputError(
             'the demo needs Gradio: in this package\'s repository, run pip install ".[demo]"'
         )
-    network, tokenizer = load_model(model)
+    network, tokenizer = load_model(model, revision, device)
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     from syntax_models.demo.server import build_page, serve
 

@@ -16,6 +16,7 @@ _KEYS = {
     "target_file": "data.train_target_file",
     "seed": "seed",
     "init_from": "init_from",
+    "revision": "init_revision",
     "max_steps": "max_steps",
     "feature_column": "tokenizer.feature_columns",
 }
@@ -51,6 +52,12 @@ def train(
         str | None,
         Option(metavar="MODEL", help="A trained model to start from."),
     ] = None,
+    revision: Annotated[
+        str | None, Option(help="A branch, tag or commit of the Hub model in --init-from.")
+    ] = None,
+    device: Annotated[
+        str | None, Option(help="Default: cpu for a QCFG; otherwise cuda if there is any.")
+    ] = None,
 ) -> None:
     """Train a model from a recipe. The same command resumes an unfinished run."""
     from accelerate import PartialState
@@ -72,10 +79,12 @@ def train(
         target_column=target_column,
         feature_column=feature_column or None,
         init_from=init_from,
+        revision=revision,
         seed=seed,
         max_steps=max_steps,
     )
     shared: dict[str, Any] = {"data_dir": data_dir, "settings": settings, "overwrite": overwrite}
+    shared["device"] = device
     if seeds is None:
         results = run.train(recipe, output_dir, **shared)
         if PartialState().is_main_process:

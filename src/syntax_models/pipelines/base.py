@@ -24,6 +24,10 @@ class BatchPipeline(Pipeline):
     _load_feature_extractor: Any = False
 
     def __init__(self, model: Any, *args: Any, **kwargs: Any) -> None:
+        # The base class would take any GPU that it finds.
+        placed = kwargs.get("device") is not None or getattr(model, "hf_device_map", None)
+        if getattr(model, "prefers_cpu", False) and not placed:
+            kwargs["device"] = model.device
         # A model that comes straight from training would still add noise.
         super().__init__(model.eval(), *args, **kwargs)
 

@@ -1,7 +1,6 @@
 """The one training loop. It has no branch on the kind of model or data."""
 
 import math
-import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Any
 
 from syntax_models.errors import InputError
 from syntax_models.training.batches import BatchPlan, process_share, seed_step, shortest_first
+from syntax_models.training.memory import check_fits
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.runs import CHECKPOINT, RunFolder, checkpoints
 from syntax_models.training.runs.processes import Processes
@@ -54,11 +54,13 @@ class TrainingLoop:
         self._step = TrainingStep(self.model, recipe, processes)
         self._best: checkpoints.Weights = {}
 
-    @property
-    def most_steps(self) -> int:
-        """How long the run is if every attempt is made in full."""
-        left = (self._attempts - self.state.attempt) * self.plan.total_steps
-        return min(self.state.steps_before_attempt + left, self._recipe.max_steps or sys.maxsize)
+    def describe_length(self) -> str:
+        """With the number that the progress bar counts to, which is one attempt's."""
+        steps, most = self.plan.total_steps, self._recipe.max_steps or math.inf
+        if self._attempts == 1 or most <= steps:
+            return f"up to {steps:,} steps"
+        limit = f" or {most:,} steps" if most < steps * self._attempts else ""
+        return f"up to {steps:,} steps an attempt, and at most {self._attempts} attempts{limit}"
 
     @property
     def examples_seen(self) -> int:
@@ -84,7 +86,7 @@ class TrainingLoop:
         validate_every = recipe.validate_every or self.plan.steps_per_epoch
         meter, loss = CostMeter(), ""
         with (
-            self._processes.deferred_interrupt() as interrupted,
+            self._processes.deferred_stop() as asked_to_stop,
             self._tracker.running(),
             self._processes.bar("Training") as update,
         ):
@@ -101,16 +103,16 @@ class TrainingLoop:
                 done, total = self._attempt_step, self.plan.total_steps
                 attempt = f"attempt {state.attempt + 1}, " if state.attempt else ""
                 update(done / total, f"{attempt}step {done:,} of {total:,}{loss}")
-                stopping = interrupted()
+                stop = asked_to_stop()
                 # The last step is saved too, so that a kill during evaluation loses no training.
-                if state.step % recipe.checkpoint_every == 0 or self._done() or stopping:
+                if state.step % recipe.checkpoint_every == 0 or self._done() or stop:
                     meter.charge(state)
                     self._processes.on_main(self._save_checkpoint)
-                    if stopping or not self._done():
-                        self._processes.on_main(self._tracker.draw, stopping)
-                if stopping:
+                    if stop or not self._done():
+                        self._processes.on_main(self._tracker.draw, bool(stop))
+                if stop:
                     self._processes.say(f"Stopped at step {state.step}; the same command resumes.")
-                    raise KeyboardInterrupt
+                    raise stop
         self._processes.on_main(lambda: self._tracker.draw(final=True))
         if self._attempt_step < self.plan.total_steps:
             self._processes.say(
@@ -143,7 +145,9 @@ class TrainingLoop:
     def _build_model(self) -> Any:
         seed_step(self._recipe.seed, 0, self.state.attempt)
         if self._start is None:
-            model = self._task.model_class(self._task.build_config(self.tokenizer, self._recipe))
+            config = self._task.build_config(self.tokenizer, self._recipe)
+            check_fits(self._task.model_class, config)
+            model = self._task.model_class(config)
             model.observe_training_data(self._encoded)
         else:
             model = self._start.build_model()

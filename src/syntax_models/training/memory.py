@@ -1,14 +1,17 @@
 """What a run would make of its data, and about how much memory it would take, without training."""
 
+import sys
 import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import psutil
 import torch
 
 from syntax_models.data.pairs import Pair
 from syntax_models.errors import InputError
+from syntax_models.models.common.growth import word_axes
 from syntax_models.models.qcfg.generation_qcfg import QUERIES_AT_ONCE
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
 from syntax_models.training.recipe import Recipe
@@ -38,6 +41,36 @@ def plan_run(recipe: str, settings: Settings) -> dict[str, Any]:
         raise
     except InputError as error:
         return {"recipe": recipe, "refusal": str(error)}
+
+
+def check_fits(model_class: Any, config: Any) -> None:
+    """Refuse, before any is allocated, weights whose copies alone would fill the memory."""
+    with torch.device("meta"):
+        model = model_class(config)
+    needed, room = 4 * COPIES_OF_WEIGHTS * model.num_parameters(), _memory_bytes()
+    if needed <= room:
+        return
+    name, largest = max(model.named_parameters(), key=lambda item: item[1].numel())
+    sizes = [] if model.fixed_vocabulary() else list(word_axes(model)[name])
+    advice = "Lower the model's sizes"
+    if len(sizes) == 2:
+        advice = (
+            "It holds a score for every source word with every target word, which suits only a "
+            "small closed language: train qcfg/pairs, which picks a grammar to suit the data"
+        )
+    elif sizes:
+        advice += ", or raise tokenizer.min_count for a smaller vocabulary"
+    raise InputError(
+        f"training {model.num_parameters():,} parameters needs about {needed / 1e9:,.0f} GB of "
+        f"memory, and there is {room / 1e9:,.0f} GB. The largest weight is {name}, of shape "
+        f"{list(largest.shape)}. {advice}"
+    )
+
+
+def _memory_bytes() -> int:
+    """The machine's, or what `ulimit -v` leaves of it."""
+    limit = psutil.Process().rlimit(psutil.RLIMIT_AS)[0] if psutil.LINUX else -1
+    return min(psutil.virtual_memory().total, limit if limit > 0 else sys.maxsize)
 
 
 def _sized(draft: Draft) -> dict[str, Any]:

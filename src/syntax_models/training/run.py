@@ -11,12 +11,13 @@ from typing import Any
 
 from syntax_models.charts.threads import sharing_cores
 from syntax_models.errors import InputError
+from syntax_models.models.common.devices import Device, training_device
 from syntax_models.models.common.hub.publishing import check_destination, publish
 from syntax_models.training.batches import seed_step
 from syntax_models.training.cards.builder import build_card
 from syntax_models.training.loop import TrainingLoop
 from syntax_models.training.recipe import Recipe
-from syntax_models.training.recipe.builder import Draft, RecipeSource, gather_settings
+from syntax_models.training.recipe.builder import Draft, RecipeSource, gather_settings, task_of
 from syntax_models.training.recipe.files import Setting, Settings
 from syntax_models.training.recipe.inherited import fit_to_new_data, inherit
 from syntax_models.training.recipe.saved import History, check_unchanged, follow, reseeded
@@ -39,6 +40,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
     init_from: str | Path | None = None,
+    device: Device | None = None,
 ) -> dict[str, Any]:
     """Train a model into `output_dir`, or resume the unfinished run there.
 
@@ -53,6 +55,7 @@ def train(
         settings: Laid over the recipe, such as `{"seed": 2, "model.hidden_size": 64}`.
         overwrite: Start from step 0, whatever the folder holds.
         init_from: A trained model to start from: a folder or a Hub id.
+        device: Such as `cuda:1`. By default a QCFG takes the CPU, and others CUDA if there is any.
 
     Returns:
         The results, which are also in `results.json`.
@@ -62,7 +65,7 @@ def train(
     if init_from is not None:
         given["init_from"] = Setting(str(init_from), "init_from")
     with sharing_cores():
-        return run_recipe(given, output_dir, datasets, data_dir, overwrite=overwrite)
+        return run_recipe(given, output_dir, datasets, data_dir, overwrite=overwrite, device=device)
 
 
 def train_seeds(
@@ -73,6 +76,7 @@ def train_seeds(
     data_dir: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     overwrite: bool = False,
+    device: Device | None = None,
 ) -> list[dict[str, Any]]:
     """Each seed's results. Finished seeds are read back, and an unfinished one is resumed."""
     if len(set(seeds)) < len(seeds):
@@ -90,15 +94,15 @@ def train_seeds(
 
     # Seeds that have started go first, so that the others can take the settings that they saved.
     folders = {seed: RunFolder(seed_folder(output_dir, seed)) for seed in seeds}
-    processes, order = Processes(), list(seeds)
+    processes = Processes(training_device(task_of(given).model_class, device))
+    order = list(seeds)
     if not overwrite:
         order = processes.on_main(lambda: sorted(seeds, key=lambda s: not folders[s].saved_run()))
     results, like = {}, None
+    run_one = partial(run_recipe, overwrite=overwrite, device=device, reuse=True)
     for number, seed in enumerate(order, start=1):
         processes.say(f"Seed {seed} ({number} of {len(seeds)})")
-        results[seed] = run_recipe(
-            runs[seed], folders[seed].path, {}, data_dir, overwrite=overwrite, reuse=True, like=like
-        )
+        results[seed] = run_one(runs[seed], folders[seed].path, {}, data_dir, like=like)
         like = folders[seed]
     return [results[seed] for seed in seeds]
 
@@ -110,6 +114,7 @@ def run_recipe(
     data_dir: str | Path | None,
     *,
     overwrite: bool = False,
+    device: Device | None = None,
     reuse: bool = False,
     like: RunFolder | None = None,
 ) -> dict[str, Any]:
@@ -121,9 +126,15 @@ def run_recipe(
     folder = RunFolder(Path(output_dir).expanduser())
     start, settings = None, given
     if "init_from" in given and given["init_from"].value is not None:
-        start = Start(given["init_from"], folder.path)
+        start = Start(given, folder.path)
         settings = inherit(given, start.model, start.tokenizer)
-    draft, processes = Draft(settings), Processes()
+    draft = Draft(settings)
+    if draft.recipe.init_revision is not None and start is None:
+        raise InputError(
+            f"{given['init_revision'].origin}: is the revision of the model in --init-from, and "
+            "none is given; to push to a branch, set hub_revision"
+        )
+    processes = Processes(training_device(draft.task.model_class, device))
     finished = not overwrite and processes.on_main((folder.path / RESULTS).exists)
     kept = ""
     if not overwrite and (reuse or not finished):
@@ -208,7 +219,7 @@ def _announce(
     sizes = ", ".join(f"{len(examples):,} {split}" for split, examples in splits.examples.items())
     processes.say(
         f"Examples: {sizes}. Training {loop.model.num_parameters():,} parameters "
-        f"for up to {loop.most_steps:,} steps."
+        f"for {loop.describe_length()}."
     )
 
 

@@ -25,9 +25,10 @@ from syntax_models.models.baselines.kneser_ney import KneserNeyModel
 from syntax_models.models.common.growth import StandIn, grown, leading, vocabulary_sizes
 from syntax_models.models.common.tokenization.vocabulary import FIRST_WORD
 from syntax_models.pipelines.loading import load_model
+from syntax_models.training.memory import check_fits
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.choosers import ENOUGH_TO_COMPARE
-from syntax_models.training.recipe.files import Setting
+from syntax_models.training.recipe.files import Settings
 from syntax_models.training.tasks import Encoded, Task
 from syntax_models.validation import checked
 
@@ -45,11 +46,14 @@ BATCH_SIZE = 64
 class Start:
     """The trained model that `init_from` names. `prepare` fits it to the new examples."""
 
-    def __init__(self, setting: Setting, output_dir: Path) -> None:
+    def __init__(self, given: Settings, output_dir: Path) -> None:
+        setting, revision = given["init_from"], None
+        if each := given.get("init_revision"):
+            revision = checked(f"{each.origin}: init_revision", each.value, str | None, each.text)
         self.name = checked(f"{setting.origin}: init_from", setting.value, str, setting.text)
         if Path(self.name).expanduser().resolve() == output_dir.resolve():
             raise InputError(f"{self.name}: the run would replace it; choose another --output-dir")
-        self.model, self.tokenizer = load_model(self.name)
+        self.model, self.tokenizer = load_model(self.name, revision)
         if isinstance(self.model, KneserNeyModel):
             raise InputError(f"{self.name}: is counted and not trained, so train on all the text")
         self.notes: list[str] = []
@@ -73,6 +77,7 @@ class Start:
             sizes = vocabulary_sizes(self._config).items()
             listed = ", ".join(f"{key} {getattr(old, key):,} to {n:,}" for key, n in sizes)
             self.notes.append(f"Starting from {self.name}, with the new words: {listed}.")
+        check_fits(task.model_class, self._config)
         tokenizer.take_limits(self._config.to_dict())
         self._examples = task.encode(tokenizer, train)
         self._rate = OLD_WEIGHTS_RATE

@@ -53,7 +53,7 @@ class TrainingStep:
 
     def __init__(self, model: Any, recipe: Recipe, accelerator: Accelerator | None = None) -> None:
         self._recipe = recipe
-        self._accelerator = accelerator or Processes()
+        self._accelerator = accelerator or Processes(model.device)
         self._replica = self._accelerator.prepare_model(model.train())
         self._groups = [list(group) for group in model.clipping_groups()]
         grouped = {parameter for group in self._groups for parameter in group}

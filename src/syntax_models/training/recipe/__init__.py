@@ -39,6 +39,7 @@ class Recipe:
     description: str = ""
     seed: Seed = 1
     init_from: str | None = None
+    init_revision: str | None = None
     old_weights_rate: Annotated[float, Interval(ge=0, le=1)] | None = None
 
     batch_size: Count = 16

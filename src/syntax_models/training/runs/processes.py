@@ -1,4 +1,4 @@
-"""Keeping a run's processes in step: what only the main one may do or say, and Ctrl-C."""
+"""Keeping a run's processes in step: what only the main one may do or say, and stopping."""
 
 import signal
 import sys
@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import torch
 from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
+from accelerate.state import is_initialized
 from accelerate.utils import broadcast_object_list
 
 from syntax_models.errors import InputError
@@ -19,21 +20,31 @@ from syntax_models.output import progress_bar
 Result = TypeVar("Result")
 
 SECONDS_BETWEEN_LINES = 15
+CPU = torch.device("cpu")
+# The signals that stop a run, with the handlers that Python starts with.
+_STOPS = {signal.SIGINT: signal.default_int_handler, signal.SIGTERM: signal.SIG_DFL}
 
 
 class Processes(Accelerator):
     """The one process of a run, or the several that a launcher started."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: torch.device = CPU) -> None:
+        self._chosen = device
         super().__init__(
-            # Without this, several CPU processes would each train alone.
-            cpu=not torch.cuda.is_available(),
+            # Without this, several CPU processes would each train alone. Accelerate keeps the
+            # first answer for the life of the process, and refuses a later change.
+            cpu=device.type != "cuda" and not is_initialized(),
             kwargs_handlers=[
                 DistributedDataParallelKwargs(find_unused_parameters=True),
                 # The others wait while the main process evaluates, which can outlast the default.
                 InitProcessGroupKwargs(timeout=timedelta(days=1)),
             ],
         )
+
+    @property
+    def device(self) -> torch.device:
+        """Of several processes, each has its own."""
+        return self._chosen if self.num_processes == 1 else super().device
 
     def on_main(self, work: Callable[..., Result], *arguments: Any) -> Result:
         """Do `work` in the main process alone, and give every process its result or its refusal."""
@@ -72,33 +83,34 @@ class Processes(Accelerator):
             yield print_line
 
     @contextmanager
-    def deferred_interrupt(self) -> Iterator[Callable[[], bool]]:
-        """Hold back the first Ctrl-C. Yields a function that says if any process has had one."""
-        interrupted = False
+    def deferred_stop(self) -> Iterator[Callable[[], BaseException | None]]:
+        """Hold back Ctrl-C and SIGTERM. Yields a function that gives what to raise, if anything."""
+        stop: BaseException | None = None
         # Only the main thread may set a handler, and a program's own handler is left in place.
-        ours = (
-            threading.current_thread() is threading.main_thread()
-            and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-        )
+        is_main = threading.current_thread() is threading.main_thread()
+        ours = {n: usual for n, usual in _STOPS.items() if is_main and signal.getsignal(n) is usual}
 
-        def remember(*_: Any) -> None:
-            nonlocal interrupted
-            interrupted = True
+        def remember(number: int, _: Any) -> None:
+            nonlocal stop
+            # SIGTERM is meant to end the process, with the status that a shell gives it.
+            stop = KeyboardInterrupt() if number == signal.SIGINT else SystemExit(128 + number)
             # A launcher passes the terminal's signal on, so each of several processes gets two.
-            if self.num_processes == 1:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+            if number == signal.SIGINT and self.num_processes == 1:
+                signal.signal(number, signal.default_int_handler)
 
-        def check() -> bool:
+        def check() -> BaseException | None:
             if self.num_processes == 1:
-                return interrupted
-            if interrupted:
+                return stop
+            if stop:
                 self.set_trigger()
-            return self.check_trigger()
+            return (stop or KeyboardInterrupt()) if self.check_trigger() else None
 
-        if ours:
-            signal.signal(signal.SIGINT, remember)
+        for number in ours:
+            signal.signal(number, remember)
         try:
             yield check
+            if late := check():  # It came while the last step was being saved.
+                raise late
         finally:
-            if ours:
-                signal.signal(signal.SIGINT, signal.default_int_handler)
+            for number, usual in ours.items():
+                signal.signal(number, usual)

@@ -81,7 +81,7 @@ class PretrainedPairTask(PairTask):
         self, train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe
     ) -> Choice:
         targets = [pair.target for pair in (*train, *validation)]
-        start = recipe.init_from
-        tokenizer = load_model(start)[1] if start else self.build_tokenizer(train, recipe)
+        start, revision = recipe.init_from, recipe.init_revision
+        tokenizer = load_model(start, revision)[1] if start else self.build_tokenizer(train, recipe)
         longest = max(map(len, tokenizer(text_target=targets)["input_ids"]))
         return Choice(2 * longest, f"twice the longest target, which has {longest} pieces")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from huggingface_hub import HfApi, is_offline_mode, try_to_load_from_cache
-from huggingface_hub.errors import RepositoryNotFoundError
+from huggingface_hub.errors import RepositoryNotFoundError, RevisionNotFoundError
 from transformers.utils import CONFIG_NAME
 
 from syntax_models.errors import InputError
@@ -14,12 +14,14 @@ from syntax_models.models.common.hub import find_file
 HUB_TIMEOUT_SECONDS = 5
 
 
-def hub_problem(repo_id: str) -> str | None:
+def hub_problem(repo_id: str, revision: str | None = None) -> str | None:
     """Ask once and briefly: `from_pretrained` would retry an unreachable Hub for a long time."""
     if is_offline_mode():
         return "the Hub was not asked (HF_HUB_OFFLINE is set)"
     try:
-        HfApi().model_info(repo_id, timeout=HUB_TIMEOUT_SECONDS)
+        HfApi().model_info(repo_id, revision=revision, timeout=HUB_TIMEOUT_SECONDS)
+    except RevisionNotFoundError:
+        return f"on the Hub it has no branch, tag or commit {revision!r}"
     except (RepositoryNotFoundError, ValueError):
         return "the Hub has no such model (a private one needs `hf auth login`)"
     except Exception as error:  # The HTTP client's errors share no base with the Hub's.
@@ -27,9 +29,9 @@ def hub_problem(repo_id: str) -> str | None:
     return None
 
 
-def is_cached(repo_id: str) -> bool:
+def is_cached(repo_id: str, revision: str | None = None) -> bool:
     with suppress(ValueError):  # It is no Hub id.
-        return isinstance(try_to_load_from_cache(repo_id, CONFIG_NAME), str)
+        return isinstance(try_to_load_from_cache(repo_id, CONFIG_NAME, revision=revision), str)
     return False
 
 
