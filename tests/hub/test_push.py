@@ -1,13 +1,19 @@
+import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 import torch
-from huggingface_hub import HfApi, ModelCard
+from huggingface_hub import HfApi, ModelCard, hf_hub_download
 from safetensors.torch import load_file
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, pipeline
+from typer.main import get_command
 
 from syntax_models import InputError, train
+from syntax_models.cli.main import app
+from syntax_models.models.common.hub.cards import for_repository
+from syntax_models.models.common.hub.merging import merged_card
 from tests.tiny import tiny_recipe
 
 REPO = "tester/model"
@@ -138,3 +144,94 @@ def test_a_repository_of_pickles_is_refused_without_asking_for_a_conversion(hub,
         api.upload_file(path_or_fileobj=source, path_in_repo=name, repo_id=REPO)
     with pytest.raises(InputError, match="pickled weights are never read"):
         AutoModelForSeq2SeqLM.from_pretrained(REPO)
+
+
+def edit_card(change):
+    card = ModelCard(hub_card())
+    change(card)
+    HfApi().upload_file(path_or_fileobj=str(card).encode(), path_in_repo="README.md", repo_id=REPO)
+
+
+def hub_card(revision=None):
+    return Path(hf_hub_download(REPO, "README.md", revision=revision)).read_text()
+
+
+def test_pushing_again_keeps_the_edits_made_on_the_hub(hub, cli, run, tmp_path):
+    def change(card):
+        card.data.license, card.data.tags = "mit", [*card.data.tags, "mine"]
+        card.text = card.text.replace("## Use", "By my lab.\n\n## Use").replace(
+            "## Limits", "## Gaps"
+        )
+        card.text += "\n## Citation\n\nCite me.\n"
+
+    assert cli("push", run, REPO).status == 0
+    edit_card(change)
+    recipe = tiny_recipe("qcfg", tmp_path, seed=2, license="apache-2.0")
+    results = train(recipe | {"data.test_file": recipe["data.train_file"]}, tmp_path / "new")
+    # A card that has been through a download must not pass its edits off as pushed text.
+    assert cli("push", REPO, REPO).status == 0
+    status, _, err = cli("push", tmp_path / "new", REPO)
+    assert status == 0 and "keeps its own license, 'mit'" in err
+    card, new = ModelCard(hub_card()), ModelCard.load(tmp_path / "new/README.md")
+    assert card.data.license == "mit" and card.data.tags == ["syntax-models", "qcfg", "mine"]
+    assert card.data.eval_results == new.data.eval_results
+    assert f"{results['test']['perplexity']:.3f}" in card.text
+    new.text = for_repository(new.text, REPO)
+    change(new)
+    assert card.text.partition("<!--")[0].split() == new.text.split()
+
+
+@pytest.mark.parametrize("is_ours", [True, False], ids=["an earlier release's", "a person's"])
+def test_a_card_with_no_record_keeps_its_additions(hub, cli, run, is_ours):
+    card = ModelCard.load(run / "README.md") if is_ours else ModelCard("---\nlanguage: en\n---\n")
+    card.data.license, card.text = "mit", card.text + "\nCite me.\n"
+    HfApi().create_repo(REPO)
+    card.push_to_hub(REPO)
+    assert cli("push", run, REPO).status == 0
+    card = ModelCard(hub_card())
+    assert card.data.license == "mit" and card.data.eval_results
+    assert [card.text.count(part) for part in ("Cite me.", "## Results", "MODEL = ")] == [1, 1, 1]
+
+
+def test_a_branch_loads_by_the_commands_and_by_its_card(
+    hub, cli, toy_folder, run, tmp_path, capsys
+):
+    assert cli("push", toy_folder, REPO, "--revision", "toy").status == 0
+    assert cli("predict", REPO, "jump twice", "--revision", "toy").out == "JUMP JUMP\n"
+    for arguments, message in [
+        ([REPO], "if it was pushed to a branch, give --revision"),
+        ([REPO, "--revision", "typo"], "no branch, tag or commit 'typo'"),
+        ([toy_folder, "--revision", "toy"], "is a folder"),
+    ]:
+        status, _, err = cli("align", arguments[0], "jump", *arguments[1:])
+        assert status == 2 and message in err
+    recipe = tmp_path / "recipe.yaml"
+    data = tiny_recipe("qcfg", tmp_path)["data.train_file"]
+    recipe.write_text(f"model: {{type: qcfg}}\nmax_steps: 1\ndata: {{train_file: {data}}}")
+    training = "train", recipe, "--output-dir", tmp_path / "more", "--revision", "toy"
+    assert "set hub_revision" in cli(*training).err
+    assert cli(*training, "--init-from", REPO).status == 0
+
+    assert cli("push", run, REPO, "--revision", "run").status == 0
+    assert cli("push", REPO, REPO, "--from-revision", "run", "--revision", "copy").status == 0
+    for branch in "toy", "run", "copy":
+        code = hub_card(branch).partition("```python")[2].partition("```")[0]
+        assert set(re.findall('revision="(.*)"', code)) == {branch}
+        exec(code, {})
+    assert capsys.readouterr().out.strip()
+
+
+def test_every_command_that_loads_a_model_takes_a_revision_and_a_device():
+    flags = {
+        name: {each.name for each in own.params} for name, own in get_command(app).commands.items()
+    }
+    loading = {name for name in flags if "model" in flags[name]} | {"train"}
+    assert {name for name in flags if "revision" in flags[name]} == loading
+    assert {name for name in flags if "device" in flags[name]} == loading - {"push", "templates"}
+
+
+def test_a_paragraph_that_both_sides_rewrote_stays_twice():
+    edited = merged_card("# A\n\nScores 1.\n\nEnd.", None).replace("Scores 1.", "Scores 1, wow.")
+    with pytest.warns(UserWarning, match=r"two versions .* 'Scores 1, wow.'"):
+        text = merged_card("# A\n\nScores 2.\n\nEnd.", edited)
+    assert text.startswith("# A\n\nScores 2.\n\nScores 1, wow.\n\nEnd.\n\n<!--")

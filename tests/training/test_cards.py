@@ -15,6 +15,7 @@ from transformers import pipeline
 from syntax_models.data.named import DATASETS
 from syntax_models.models.common.hub.cards import warn_of_cautions
 from syntax_models.training.cards import UNDESCRIBED
+from syntax_models.training.cards.builder import build_card
 from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.run import train, train_seeds
 from tests.tiny import MODEL_TYPES, task_for, tiny_recipe
@@ -108,7 +109,8 @@ def test_named_data_is_credited_only_where_it_was_used(recipe, tmp_path, monkeyp
     train(recipe, tmp_path / "named", data_dir=tmp_path)
     card = ModelCard.load(tmp_path / "named" / "README.md")
     assert "Lake and Baroni (2018). Licence: BSD-3-Clause" in card.text
-    assert {result.dataset_type for result in card.data.eval_results} == {"scan-jump"}
+    data = {(result.dataset_type, result.dataset_config) for result in card.data.eval_results}
+    assert data == {("unknown", "scan-jump")}
     with pytest.warns(UserWarning, match="^Keep it.$"):
         warn_of_cautions(card.content)
 
@@ -149,3 +151,34 @@ def test_the_card_command(cli, tmp_path):
     ]:
         status, _, err = cli("card", *arguments, "--output-dir", out)
         assert status == 2 and message in err
+
+
+def rebuilt(folder, settings, **changes):
+    results = json.loads((folder / "results.json").read_text()) | changes
+    recipe = load_recipe(folder / "recipe.yaml", settings)
+    return ModelCard(build_card(task_for("qcfg"), recipe, [results]))
+
+
+def test_the_licence_is_the_recipe_s(tiny_run):
+    assert rebuilt(tiny_run("qcfg"), {"license": "MIT"}).data.license == "mit"
+    card = rebuilt(tiny_run("qcfg"), {})
+    assert "license" not in card.data.to_dict() and "Name the task" in card.text
+
+
+def test_a_widget_holds_no_empty_output(tiny_run):
+    rows = [{"source": text, "target": "X", "output": text[1:]} for text in ("a", "bX")]
+    card = rebuilt(tiny_run("qcfg"), {}, outputs=rows)
+    assert card.data.widget == [{"text": "bX", "output": {"text": "X"}}]
+    assert "widget" not in rebuilt(tiny_run("qcfg"), {}, outputs=rows[:1]).data.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("dataset", "expected"),
+    [("someone/pairs", "someone/pairs"), ("data/mine", "unknown"), ("/data/gone", "unknown")],
+)
+def test_only_a_hub_id_is_a_data_set_s_type(tiny_run, tmp_path, monkeypatch, dataset, expected):
+    (tmp_path / "data/mine").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path)
+    origins = {"train": "hub", "test": "hub"}
+    card = rebuilt(tiny_run("qcfg"), {"data.dataset": dataset}, origins=origins)
+    assert {result.dataset_type for result in card.data.eval_results} == {expected}

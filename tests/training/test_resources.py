@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import yaml
@@ -7,9 +8,9 @@ import yaml
 from syntax_models import train
 from syntax_models.training.runs import resources
 from syntax_models.training.runs.resources import peak_memory_mb
+from tests.training.toy import write_pairs
 
 CHILD = "from syntax_models.training.runs.resources import peak_memory_mb; print(peak_memory_mb())"
-
 
 
 def test_peak_memory_is_the_process_own_and_not_its_parents():

@@ -12,7 +12,7 @@ from syntax_models.errors import InputError
 from syntax_models.models.common.hub import find_file, refusal
 from syntax_models.models.common.hub.pretrained import hub_problem, is_cached
 
-_HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+HUB_ID = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 
 
 def load_model(
@@ -30,7 +30,7 @@ def load_model(
             raise InputError(f"{name}: is a folder, and only a model on the Hub has a revision")
         return _load(str(folder), None, local_files_only=True)
     # `runs/typo` has the form of a Hub id, but beside a folder `runs` it is a mistyped path.
-    if not _HUB_ID.fullmatch(name) or folder.parent.is_dir():
+    if not HUB_ID.fullmatch(name) or folder.parent.is_dir():
         raise InputError(f"{name}: no such model folder")
     problem = hub_problem(name, revision)
     if problem is None:

@@ -1,6 +1,5 @@
 """The card of finished runs, from the template `run.md`, and the Hub folder that holds it."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -12,7 +11,7 @@ from transformers.utils import CONFIG_NAME
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub.cards import CARD, is_someone_elses, render, warn_of_cautions
 from syntax_models.models.common.hub.publishing import export
-from syntax_models.pipelines.loading import load_model
+from syntax_models.pipelines.loading import HUB_ID, load_model
 from syntax_models.training.recipe import HUB_KEYS, Recipe
 from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.recipe.saved import differences, reseeded
@@ -36,17 +35,20 @@ def build_card(task: Task, recipe: Recipe, runs: Sequence[Results], weights: boo
     """The card of the first run, with the results of the others, which differ by their seeds."""
     first, text = runs[0], task.card
     model_type, trained_on_named = recipe.model["type"], first["origins"]["train"] in _NAMED
-    metadata: dict[str, Any] = {}
+    # The Hub's ids are in lower case, and it refuses a card with any other.
+    metadata: dict[str, Any] = {"license": recipe.license and recipe.license.lower()}
     if results := _eval_results(task, recipe, first):
         name = f"{model_type}-{recipe.data.name}" if trained_on_named else model_type
         metadata |= {"model_name": name, "eval_results": results}
-    if text.example and first["outputs"]:
+    if text.example:
         given, printed = text.example
-        metadata["widget"] = [
+        widget = [
             # YAML would write a subclass of `str` as a Python object.
             {"text": str(row[given]), "output": {"text": str(row[printed])}}
             for row in first["outputs"]
+            if row[printed]
         ]
+        metadata["widget"] = widget or None
     return render(
         _TEMPLATE,
         model_type,
@@ -70,20 +72,31 @@ def _eval_results(task: Task, recipe: Recipe, run: Results) -> list[EvalResult]:
     results = []
     for split in _MEASURED:
         origin = run["origins"].get(split)
-        named = (run["origins"]["train"] if origin == "held_out" else origin) in _NAMED
+        data = _dataset(task, recipe, run["origins"]["train"] if origin == "held_out" else origin)
         results += [
             EvalResult(
                 task_type=task.card.hub_task,
-                dataset_type=recipe.data.name if named else "unnamed",
-                dataset_name=task.datasets[recipe.data.name].title if named else "Unnamed data",
                 dataset_split=split,
                 metric_type=name,
                 metric_name=metric_title(name),
                 metric_value=round(float(value), 6),
+                **data,
             )
             for name, value in measures(run[split] or {}).items()
         ]
     return results
+
+
+def _dataset(task: Task, recipe: Recipe, origin: str | None) -> dict[str, Any]:
+    """The Hub takes `dataset_type` for an id. It is required, and by custom `unknown` for none."""
+    data = recipe.data
+    if origin == "hub" and HUB_ID.fullmatch(data.dataset) and not Path(data.dataset).exists():
+        part = {"dataset_config": data.dataset_config, "dataset_revision": data.dataset_revision}
+        return {"dataset_type": data.dataset, "dataset_name": data.dataset, **part}
+    if origin in _NAMED:
+        title = task.datasets[data.name].title
+        return {"dataset_type": "unknown", "dataset_name": title, "dataset_config": data.name}
+    return {"dataset_type": "unknown", "dataset_name": "Unnamed data"}
 
 
 def public_recipe(recipe: Recipe) -> dict[str, Any]:
@@ -98,7 +111,7 @@ def public_recipe(recipe: Recipe) -> dict[str, Any]:
 
     values = {key: value for key, value in recipe.to_dict().items() if key not in HUB_KEYS}
     for section, key in (values, "init_from"), (values["data"], "dataset"):
-        if section[key] and not re.fullmatch(r"\w[\w.-]*/[\w.-]+", section[key]):
+        if section[key] and not HUB_ID.fullmatch(section[key]):
             section[key] = PureWindowsPath(section[key]).name  # A Hub id stays whole.
     values["data"] = {
         # A Windows path splits at either kind of slash.

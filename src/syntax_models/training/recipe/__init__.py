@@ -37,6 +37,7 @@ class Recipe:
     """Everything that decides a training run, but for the data itself."""
 
     description: str = ""
+    license: str | None = None
     seed: Seed = 1
     init_from: str | None = None
     init_revision: str | None = None

@@ -23,7 +23,7 @@ from syntax_models.training.tasks import Choice
 Run = Mapping[str, Any]
 
 # These leave the weights as they are. What `data:` decides is compared through the examples.
-_FREE = ("description", "checkpoint_every", "log_every", "log_with", "data", *HUB_KEYS)
+_FREE = ("description", "license", "checkpoint_every", "log_every", "log_with", "data", *HUB_KEYS)
 # Where the data is and where the results go: never taken from a saved run.
 _PLACES = (
     "data.name",

@@ -1,5 +1,6 @@
 """Model cards: filling a template, and what is read back from a finished card."""
 
+import json
 import re
 import warnings
 from pathlib import Path
@@ -15,6 +16,7 @@ TAG = "syntax-models"
 CAUTION = "**Caution.** "
 _BARE_CARD = Path(__file__).with_name("card.md")
 _MODEL_LINE = re.compile(r'^MODEL = (?:"\."  # .*|"[\w.-]+/[\w.-]+")$', re.MULTILINE)
+_MODEL_USE = re.compile(r'([(=]MODEL)(?:, revision="[^"]*")?\)$', re.MULTILINE)
 
 
 def code_block(text: str, language: str) -> str:
@@ -36,8 +38,10 @@ def bare_card(model: Any) -> str:
     return render(_BARE_CARD, model.config.model_type, {}, model_class=type(model).__name__)
 
 
-def for_repository(card: str, repo_id: str) -> str:
+def for_repository(card: str, repo_id: str, branch: str | None = None) -> str:
     """The card, with its example loading from the Hub."""
+    ending = ")" if branch in (None, "main") else f", revision={json.dumps(branch)})"
+    card = _MODEL_USE.sub(lambda use: use[1] + ending, card)
     return _MODEL_LINE.sub(f'MODEL = "{repo_id}"', card, count=1)
 
 

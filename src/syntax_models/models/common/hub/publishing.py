@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from huggingface_hub import CommitInfo, CommitOperationAdd, HfApi, ModelCard, get_token
+from huggingface_hub import CommitInfo, CommitOperationAdd, HfApi, get_token
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from huggingface_hub.utils import validate_repo_id
 from transformers.utils import SAFE_WEIGHTS_NAME
@@ -16,6 +16,7 @@ from transformers.utils import SAFE_WEIGHTS_NAME
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub import find_file
 from syntax_models.models.common.hub.cards import CARD, bare_card, for_repository, warn_of_cautions
+from syntax_models.models.common.hub.merging import merged_card
 
 Token = str | bool | None
 
@@ -74,13 +75,15 @@ def publish(
                     f"{repo} exists and is public, so nothing was sent; "
                     "make it private in its settings, or choose another name"
                 )
-            if revision is not None and not revision.startswith("refs/pr/"):
-                api.create_branch(repo, branch=revision, exist_ok=True)
-            if card is None and api.file_exists(repo, CARD, revision=revision):
+            branch = None if revision is None or revision.startswith("refs/pr/") else revision
+            if branch is not None:
+                api.create_branch(repo, branch=branch, exist_ok=True)
+            on_hub = _card_on_hub(api, repo, revision)
+            if card is None and on_hub is not None:
                 warnings.warn(f"{repo} keeps its card, written for other weights", stacklevel=2)
             else:
-                text = for_repository(card or bare_card(model), repo)
-                (folder / CARD).write_text(_tagged(text, tags), encoding="utf-8")
+                text = for_repository(card or bare_card(model), repo, branch)
+                (folder / CARD).write_text(merged_card(text, on_hub, tags or ()), encoding="utf-8")
             return api.create_commit(
                 repo,
                 [CommitOperationAdd(file.name, file) for file in sorted(folder.iterdir())],
@@ -114,12 +117,12 @@ def _card_of(model: Any, weights: Path) -> str | None:
         raise InputError(f"{card}: the card is not UTF-8 text; save it as UTF-8") from None
 
 
-def _tagged(text: str, tags: list[str] | None) -> str:
-    if not tags:
-        return text
-    card = ModelCard(text)
-    card.data["tags"] = list(dict.fromkeys([*(card.data.get("tags") or []), *tags]))
-    return str(card)
+def _card_on_hub(api: HfApi, repo: str, revision: str | None) -> str | None:
+    if not api.file_exists(repo, CARD, revision=revision):
+        return None
+    with TemporaryDirectory() as cache:
+        path = api.hf_hub_download(repo, CARD, revision=revision, cache_dir=cache)
+        return Path(path).read_text(encoding="utf-8-sig")
 
 
 def _cause(error: BaseException) -> str:
