@@ -20,7 +20,7 @@ def test_usage_errors_quote_markup_as_typed(cli):
 
 @pytest.mark.parametrize("command", ["predict", "evaluate", "align"])
 def test_ctrl_c_is_quiet(cli, monkeypatch, command):
-    def interrupt(_):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(
