@@ -87,14 +87,13 @@ def test_what_is_dropped_stays_within_the_tolerance(seed, tolerance):
 
 
 def test_a_sure_grammar_keeps_few_entries(monkeypatch):
-    words, kept, fill = 30, [], compiled.fill
+    words, kept, run = 30, [], compiled.inside
 
     def counting(*arguments):
-        dropped = fill(*arguments)
-        kept.append(arguments[-1].row_start[0, words, -1])
-        return dropped
+        run(*arguments)
+        kept.append(arguments[-3].row_start[0, words, -1])
 
-    monkeypatch.setattr(compiled, "fill", counting)
+    monkeypatch.setattr(compiled, "inside", counting)
     scores = torch.zeros(words + 1, words + 1, 2, 3)
     scores[:, :, 1, 0] = -15
     write = torch.full((words, words + 1, COUNTS), -20.0)

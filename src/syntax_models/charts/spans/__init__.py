@@ -10,7 +10,7 @@ word at that position, and `stop` that it hands over to the next word.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from torch import Tensor
 
 from syntax_models.charts.backend import TRUSTED, Backend, from_host, to_host
 from syntax_models.charts.spans import compiled, plain
-from syntax_models.charts.spans.compiled import Chart, Rules
+from syntax_models.charts.spans.compiled import Chart, Gradients, Pairs, Rules
 from syntax_models.charts.threads import in_threads
 
 Steps = Float[Tensor, "items words positions counts"]
@@ -37,12 +37,6 @@ class Node(NamedTuple):
     end: int
     first: int
     last: int
-
-
-class _Filled(NamedTuple):
-    chart: Chart
-    total: float
-    log_scale: float
 
 
 @dataclass(frozen=True)
@@ -76,10 +70,12 @@ class SpanGrammar:
         self, source: int, write: Float[Tensor, "words positions counts"], stop: Tensor
     ) -> list[Node] | None:
         """The likeliest derivation, in the target's pre-order; None if there is none."""
-        words, rules = self.lengths[source], self.rules(source)
-        writes, stops = (np.exp(to_host(part[:words])) for part in (write, stop))
-        chart, total, _ = _fill(rules, writes, stops, tolerance=1.0, best=True)
-        if not total > 0.0:
+        words, total = self.lengths[source], np.zeros(1)
+        pairs, _ = _pairs(self, write[None], stop[None], [source], [write.shape[1] - 1])
+        items, grads = np.arange(1), _gradients(self, pairs, 0)
+        rules, chart = _work_space(pairs, items, math.inf)
+        compiled.inside(self._host_scores, pairs, items, 1.0, True, rules, chart, total, grads)
+        if not total[0] > 0.0:
             return None
 
         def entries(start: int, end: int) -> dict[tuple[int, int], float]:
@@ -111,61 +107,60 @@ class SpanGrammar:
         words = self.lengths[source]
         quantiles = np.random.default_rng(seed).random((count, words))
         pending, orders = np.empty((words, 2), np.int64), np.empty((count, words), np.int64)
-        compiled.draw_orders(self.rules(source).probability, quantiles, pending, orders)
+        rules = _rules(words)
+        compiled.normalise(self._host_scores[source], words, rules)
+        compiled.draw_orders(rules.probability, quantiles, pending, orders)
         return orders
-
-    def rules(self, source: int) -> Rules:
-        """They take O(n³) memory and little time, so they are not kept."""
-        gaps = self.lengths[source] + 1
-        rules = Rules(np.zeros((gaps, gaps, gaps, 2)), np.zeros((gaps, gaps)))
-        compiled.normalise(self._host_scores[source], rules, np.zeros((gaps, gaps)))
-        return rules
 
     @cached_property
     def _host_scores(self) -> Float[np.ndarray, "sources start end 2 3"]:
         return to_host(self.scores)
 
 
-def _fill(
-    rules: Rules,
-    write: np.ndarray,
-    stop: np.ndarray,
-    tolerance: float,
-    best: bool = False,
-    most_entries: float = math.inf,
-) -> _Filled:
-    """Each position is divided by the most that it can be given, so that nothing underflows.
+def _rules(words: int) -> Rules:
+    """They take O(n³) memory and little time, so they are not kept."""
+    spans = words + 1, words + 1
+    return Rules(np.zeros((*spans, words + 1, 2)), np.empty(spans), np.empty(spans))
 
-    The total is NaN if more than `most_entries` would have to be kept.
-    """
-    words, positions, _ = write.shape
-    most = write.max(2)
-    scales = most.sum(0).clip(1e-300, 1.0)
-    write, most = write / scales[:, None], most / scales
-    sums = np.zeros((2, words + 1, positions))
-    np.cumsum(most, 0, out=sums[0, 1:])
-    np.cumsum(most[::-1], 0, out=sums[1, -2::-1])
+
+def _pairs(
+    grammar: SpanGrammar, write: Steps, stop: Steps, sources: Sequence[int], lengths: Sequence[int]
+) -> tuple[Pairs, Float[np.ndarray, " items"]]:
+    """Each position is divided by the most that it can be given. Also gives each log of scales."""
+    source, positions = np.array(sources, np.int64), np.array(lengths, np.int64) + 1
+    words = np.array(grammar.lengths, np.int64)[source]
+    items, widest, longest, _ = write.shape
+    writes = np.exp(to_host(write))
+    writes[np.arange(widest) >= words[:, None]] = 0.0
+    most = reduce(np.maximum, np.moveaxis(writes, 3, 0))
+    scales = most.sum(1, keepdims=True).clip(1e-300, 1.0)
+    writes, most = writes / scales[..., None], most / scales
+    sums = np.zeros((items, 2, widest + 1, longest))
+    np.cumsum(most, 1, out=sums[:, 0, 1:])
+    np.cumsum(most[:, ::-1], 1, out=sums[:, 1, -2::-1])
+    log_scales = np.log(scales[:, 0]).sum(1, where=np.arange(longest) < positions[:, None] - 1)
+    return Pairs(source, words, positions, writes, np.exp(to_host(stop)), sums), log_scales
+
+
+def _gradients(grammar: SpanGrammar, pairs: Pairs, items: int) -> Gradients:
+    parts = grammar.scores, pairs.write, pairs.stop
+    return Gradients(*(np.zeros((items, *part.shape[1:])) for part in parts))
+
+
+def _work_space(pairs: Pairs, items: np.ndarray, most_entries: float) -> tuple[Rules, Chart]:
+    n, m = pairs.words[items], pairs.positions[items]
+    words, positions = int(n.max()), int(m.max())
     # Memory is only taken for the part of this that gets used.
-    room = int(min(words * (words + 1) * positions * (positions + 1) // 4, most_entries))
-    chart = Chart(
+    room = int(min((n * (n + 1) * m * (m + 1)).max() // 4, most_entries))
+    return _rules(words), Chart(
         np.empty((words + 1, words + 1, positions + 1), np.uint32),
         np.empty(room, np.uint16),
         np.empty(room, np.uint16),
         np.empty(room),
-        np.zeros((positions, positions)),
+        np.empty(room),
+        np.empty((positions, positions)),
         np.empty((2, positions)),
     )
-    threshold = tolerance * 1e-6
-    while True:
-        dropped = compiled.fill(rules, write, stop, sums, threshold, best, chart)
-        if dropped < 0:
-            return _Filled(chart, math.nan, 0.0)
-        # Only the entry for the whole target can be kept for the whole source.
-        first, last = chart.row_start[0, words, [0, -1]]
-        total = float(chart.value[first]) if last > first else 0.0
-        if not dropped > tolerance * total or threshold == 0.0:
-            return _Filled(chart, total, float(np.log(scales[:-1]).sum()))
-        threshold = min(threshold / 100, total * tolerance / 1e4) if total else threshold**2
 
 
 def _over_orders(
@@ -200,35 +195,25 @@ class _Inside(torch.autograd.Function):
         sources: Sequence[int],
         lengths: Sequence[int],
     ) -> Float[Tensor, " items"]:
-        writes, stops = to_host(write), to_host(stop)
-        totals, learning = np.full(len(sources), np.nan), any(ctx.needs_input_grad)
-        shapes = (len(sources), *scores.shape[1:]), writes.shape, stops.shape
-        grads = [np.zeros(shape) for shape in shapes if learning]
-        words = np.array(grammar.lengths)[list(sources)]
-
-        most = math.inf if learning else MOST_ENTRIES
+        pairs, log_scales = _pairs(grammar, write, stop, sources, lengths)
+        found, learning = np.empty(len(sources)), any(ctx.needs_input_grad)
+        grads, host = _gradients(grammar, pairs, len(sources) * learning), grammar._host_scores
 
         def work(share: np.ndarray) -> None:
-            for item in share:
-                cut, own = (
-                    (item, slice(words[item]), slice(lengths[item] + 1)),
-                    grammar.rules(sources[item]),
-                )
-                steps = np.exp(writes[cut]), np.exp(stops[cut])
-                chart, total, log_scale = _fill(own, *steps, grammar.tolerance, False, most)
-                if not total > TRUSTED and len(chart.value) == most:
-                    totals[item] = _over_orders(grammar.orders(sources[item], DRAWS, 0), *steps)
-                elif total > TRUSTED:
-                    totals[item] = math.log(total) + log_scale
-                    if learning:
-                        entry_grads = np.zeros(chart.row_start[0, words[item], -1])
-                        entry_grads[-1] = 1 / total
-                        parts = grads[0][item], grads[1][cut], grads[2][cut]
-                        compiled.count(own, chart, entry_grads, *parts)
-                elif np.isneginf(writes[cut][:, :-1]).all((0, 2)).any():
-                    totals[item] = -np.inf
+            space = _work_space(pairs, share, math.inf if learning else MOST_ENTRIES)
+            items = np.sort(share)  # Neighbours often have one source, and so the same rules.
+            compiled.inside(host, pairs, items, grammar.tolerance, False, *space, found, grads)
 
-        in_threads(work, (words * np.array(lengths, dtype=float)) ** 2)
+        in_threads(work, (pairs.words * pairs.positions.astype(float)) ** 2)
+        totals = np.log(np.where(found > TRUSTED, found, np.nan)) + log_scales
+        for item in np.flatnonzero(np.isnan(totals)):
+            cut = item, slice(pairs.words[item]), slice(pairs.positions[item])
+            if found[item] < 0:
+                orders = grammar.orders(sources[item], DRAWS, 0)
+                steps = pairs.write[cut], pairs.stop[cut]
+                totals[item] = _over_orders(orders, *steps) + log_scales[item]
+            elif write[cut][:, :-1].isneginf().all(2).all(0).any():
+                totals[item] = -np.inf
         ctx.grads, ctx.sources, ctx.shape = grads, sources, scores.shape
         return from_host(totals, write)
 

@@ -17,6 +17,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from syntax_models.charts.backend import TRUSTED
 from syntax_models.charts.jit import finite_inner_loop, inlined, inner_loop
 
 PARENT, LEFT, RIGHT = range(3)
@@ -27,6 +28,27 @@ class Rules(NamedTuple):
 
     probability: Float[np.ndarray, "start end split 2"]  # Straight, then swapped.
     reach: Float[np.ndarray, "start end"]  # The probability that a span is in the tree.
+    totals: Float[np.ndarray, "start end"]  # Work space: the log of the sum over a span's trees.
+
+
+class Pairs(NamedTuple):
+    """A padded batch. Each position's `write` is scaled, so that nothing underflows."""
+
+    source: Int[np.ndarray, " items"]
+    words: Int[np.ndarray, " items"]
+    positions: Int[np.ndarray, " items"]
+    write: Float[np.ndarray, "items words positions counts"]
+    stop: Float[np.ndarray, "items words positions counts"]
+    # The most that words can give to each position: those before a gap, and those after it.
+    sums: Float[np.ndarray, "items 2 words+1 positions"]
+
+
+class Gradients(NamedTuple):
+    """They start as zeros. With no items, none are wanted."""
+
+    scores: Float[np.ndarray, "items start end 2 3"]
+    write: Float[np.ndarray, "items words positions counts"]
+    stop: Float[np.ndarray, "items words positions counts"]
 
 
 class Chart(NamedTuple):
@@ -36,16 +58,57 @@ class Chart(NamedTuple):
     row: Int[np.ndarray, " entries"]
     column: Int[np.ndarray, " entries"]
     value: Float[np.ndarray, " entries"]
+    grad: Float[np.ndarray, " entries"]
     dense: Float[np.ndarray, "positions positions"]  # Work space for one span.
     outside: Float[np.ndarray, "2 positions"]  # Likewise: bounds before and after an entry.
 
 
 @inner_loop
-def normalise(
-    scores: Float[np.ndarray, "start end 2 3"], rules: Rules, totals: Float[np.ndarray, "start end"]
+def inside(
+    scores: Float[np.ndarray, "sources start end 2 3"],
+    pairs: Pairs,
+    items: Int[np.ndarray, " share"],
+    tolerance: float,
+    best: bool,
+    rules: Rules,
+    chart: Chart,
+    totals: Float[np.ndarray, " items"],
+    grads: Gradients,
 ) -> None:
-    """Turn scores of whole trees into probabilities of splits. `totals` starts as zeros."""
-    length, probability = len(totals) - 1, rules.probability
+    """The probability of each of `items`, or -1 if the chart has no room for it.
+
+    With `best`, that of its best derivation. The last item's rules and chart stay.
+    """
+    source = -1
+    for item in items:
+        length, positions = pairs.words[item], pairs.positions[item]
+        if pairs.source[item] != source:
+            source = pairs.source[item]
+            normalise(scores[source], length, rules)
+        threshold = tolerance * 1e-6
+        while True:
+            dropped = _fill(rules, pairs, item, threshold, best, chart)
+            # Only the entry for the whole target can be kept for the whole source.
+            first, last = chart.row_start[0, length, 0], chart.row_start[0, length, positions]
+            total = -1.0 if dropped < 0.0 else chart.value[first] if last > first else 0.0
+            if dropped < 0.0 or not dropped > tolerance * total or threshold == 0.0:
+                break
+            threshold = min(threshold / 100, total * tolerance / 1e4) if total else threshold**2
+        totals[item] = total
+        if len(grads.write) and total > TRUSTED:
+            for entry in range(first):
+                chart.grad[entry] = 0.0
+            chart.grad[first] = 1 / total
+            _count(rules, chart, length, positions, grads, item)
+
+
+@inner_loop
+def normalise(scores: Float[np.ndarray, "start end 2 3"], length: int, rules: Rules) -> None:
+    """Turn scores of whole trees into probabilities of splits."""
+    probability, totals = rules.probability, rules.totals
+    for start in range(length):
+        for end in range(length + 1):
+            rules.reach[start, end] = totals[start, end] = 0.0
     for width in range(2, length + 1):
         for start in range(length - width + 1):
             end, peak, total = start + width, -np.inf, 0.0
@@ -77,9 +140,8 @@ def normalise(
 
 
 @inlined
-def _bound_outside(sums: np.ndarray, start: int, end: int, outside: np.ndarray) -> None:
+def _bound_outside(sums: np.ndarray, start: int, end: int, last: int, outside: np.ndarray) -> None:
     """What the words outside a span can give at most to the target before and after an entry."""
-    last = outside.shape[1] - 1
     outside[0, 0] = outside[1, last] = 1.0
     for place in range(last):
         back = last - 1 - place
@@ -90,23 +152,16 @@ def _bound_outside(sums: np.ndarray, start: int, end: int, outside: np.ndarray) 
 
 
 @finite_inner_loop
-def fill(
-    rules: Rules,
-    write: Float[np.ndarray, "words positions counts"],
-    stop: Float[np.ndarray, "words positions counts"],
-    sums: Float[np.ndarray, "2 words+1 positions"],
-    threshold: float,
-    best: bool,
-    chart: Chart,
+def _fill(
+    rules: Rules, pairs: Pairs, item: int, threshold: float, best: bool, chart: Chart
 ) -> float:
-    """Fill the chart, with `best` for the best derivation, and bound what was dropped.
-
-    The result is negative if the chart has no room for the entries to keep.
-    `sums` adds up the most that each word can give to each position: first over the words before
-    a gap, then over those after it.
-    """
-    length, positions, counts = write.shape
+    """Fill the chart, and bound what was dropped; negative if the entries to keep have no room."""
+    length, positions, counts = pairs.words[item], pairs.positions[item], pairs.write.shape[3]
+    write, stop, sums = pairs.write[item], pairs.stop[item], pairs.sums[item]
     row_start, dense, kept, dropped = chart.row_start, chart.dense, 0, 0.0
+    for row in range(positions):
+        for column in range(positions):
+            dense[row, column] = 0.0
     for width in range(1, length + 1):
         for start in range(length - width + 1):
             end = start + width
@@ -129,7 +184,7 @@ def fill(
                             out[column] = (
                                 max(out[column], product) if best else out[column] + product
                             )
-            _bound_outside(sums, start, end, chart.outside)
+            _bound_outside(sums, start, end, positions - 1, chart.outside)
             for row in range(positions):
                 row_start[start, end, row] = kept
                 before = rules.reach[start, end] * chart.outside[0, row]
@@ -149,20 +204,15 @@ def fill(
 
 
 @finite_inner_loop
-def count(
-    rules: Rules,
-    chart: Chart,
-    grads: Float[np.ndarray, " entries"],
-    score_grads: Float[np.ndarray, "start end 2 3"],
-    write_grads: Float[np.ndarray, "words positions counts"],
-    stop_grads: Float[np.ndarray, "words positions counts"],
+def _count(
+    rules: Rules, chart: Chart, length: int, positions: int, out: Gradients, item: int
 ) -> None:
     """Add the gradients of log p: expected counts given the target, less those without it.
 
-    `grads` starts as zeros, but for 1 / p at the entry of the whole pair.
+    The chart's `grad` starts as zeros, but for 1 / p at the entry of the whole pair.
     """
-    length, positions, counts = write_grads.shape
-    row_start, dense = chart.row_start, chart.dense
+    score_grads, write_grads, stop_grads = out.scores[item], out.write[item], out.stop[item]
+    row_start, dense, grads, counts = chart.row_start, chart.dense, chart.grad, out.write.shape[3]
     for width in range(length, 0, -1):
         for start in range(length - width + 1):
             end = start + width
