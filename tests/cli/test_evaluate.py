@@ -11,7 +11,7 @@ DATA = "kind\tsource\ttarget\n[b]\ta\tX\n\nother\tb\tX\n[b]\ta\tY\n"
 def evaluate(cli, tmp_path, monkeypatch):
     """Runs `evaluate` beside `data.tsv`, with a model whose scores are known."""
     loaded = scripted({("a", "X"): 1, ("a", "Y"): 0.25, ("b", "Y"): 1})
-    monkeypatch.setattr("syntax_models.cli.evaluate.load_model", lambda _: loaded)
+    monkeypatch.setattr("syntax_models.cli.evaluate.load_model", lambda *_: loaded)
     monkeypatch.chdir(tmp_path)
     (tmp_path / "data.tsv").write_text(DATA)
     return lambda *arguments, data="data.tsv": cli("evaluate", "model", "--data", data, *arguments)
@@ -105,7 +105,7 @@ def test_max_words_counts_what_it_leaves_out_and_keeps_the_rows(evaluate, tmp_pa
 
 def test_named_splits_bring_their_columns_and_references(evaluate, tmp_path, monkeypatch):
     loaded = scripted({("you", "vous n etes"): 0.5, ("you", "tu n es"): 0.25, ("he", "il"): 1})
-    monkeypatch.setattr("syntax_models.cli.evaluate.load_model", lambda _: loaded)
+    monkeypatch.setattr("syntax_models.cli.evaluate.load_model", lambda *_: loaded)
     (tmp_path / "test-daxy.en").write_text("you\nhe\n")
     (tmp_path / "test-daxy.fr").write_text("tu n es\nil\n")
     (tmp_path / "gen.tsv").write_text("he\til\tone\nyou\til\ttwo\n")

@@ -10,7 +10,9 @@ def predict(cli, tmp_path, monkeypatch):
     """Runs `predict` in an empty folder, with a model whose outputs are known."""
     table = {("a", "[red]X[/red]"): 1, ("a b", "X Y"): 0.75, ("a b", "Y X"): 0.25}
     model, tokenizer = scripted(table)
-    monkeypatch.setattr("syntax_models.cli.predict.load_model", lambda _: (model.eval(), tokenizer))
+    monkeypatch.setattr(
+        "syntax_models.cli.predict.load_model", lambda *_: (model.eval(), tokenizer)
+    )
     monkeypatch.chdir(tmp_path)
     return lambda *arguments: cli("predict", "model", *arguments)
 

@@ -149,6 +149,11 @@ def test_a_repository_of_pickles_is_refused_without_asking_for_a_conversion(hub,
 def edit_card(change):
     card = ModelCard(hub_card())
     change(card)
+    upload_card(card)
+
+
+def upload_card(card):
+    """Not `card.push_to_hub`, which in older clients ignores HF_ENDPOINT to validate."""
     HfApi().upload_file(path_or_fileobj=str(card).encode(), path_in_repo="README.md", repo_id=REPO)
 
 
@@ -186,7 +191,7 @@ def test_a_card_with_no_record_keeps_its_additions(hub, cli, run, is_ours):
     card = ModelCard.load(run / "README.md") if is_ours else ModelCard("---\nlanguage: en\n---\n")
     card.data.license, card.text = "mit", card.text + "\nCite me.\n"
     HfApi().create_repo(REPO)
-    card.push_to_hub(REPO)
+    upload_card(card)
     assert cli("push", run, REPO).status == 0
     card = ModelCard(hub_card())
     assert card.data.license == "mit" and card.data.eval_results
