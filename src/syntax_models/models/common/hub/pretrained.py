@@ -49,14 +49,23 @@ def pin(name: str) -> tuple[str, str | None]:
 
 def load(auto_class: Any, name: str, revision: str | None, **options: Any) -> Any:
     """From the cache if it is there, so that a pinned model needs no network twice."""
-    options |= {"revision": revision, "trust_remote_code": False}
+
+    def whole(**where: bool) -> Any:
+        part = auto_class.from_pretrained(
+            name, revision=revision, trust_remote_code=False, **where, **options
+        )
+        # Given only a model's config, a tokenizer still loads, and reads every word as unknown.
+        if hasattr(part, "get_vocab") and len(part) <= len(part.all_special_tokens) + 1:
+            raise OSError("it has no tokenizer files")
+        return part
+
     try:
-        return auto_class.from_pretrained(name, local_files_only=True, **options)
+        return whole(local_files_only=True)
     except Exception as error:  # Each library has its own errors for a missing file.
         cause = str(error) if Path(name).is_dir() else hub_problem(name)
     if cause is None:
         try:
-            return auto_class.from_pretrained(name, **options)
+            return whole()
         except Exception as error:
             cause = str(error)
     cause = " ".join(cause.partition("\n\n")[0].split())
