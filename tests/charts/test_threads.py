@@ -126,11 +126,13 @@ def test_a_command_is_watched(two_threads, monkeypatch, cli, toy_folder):
 
 
 FORK = """
-import multiprocessing, sys, syntax_models, torch, transformers
+import datasets, multiprocessing, sys, syntax_models, torch, transformers
 torch.set_num_threads(2)
 pipe = transformers.pipeline("transduction", model=sys.argv[1], device="cpu")
+para = transformers.pipeline("paraphrase", model=sys.argv[2], device="cpu")
 
 def work(_):
+    assert para("the dog runs .")
     torch.ones(1 << 20).sum()  # Large enough for torch's own threads.
     texts = [best["generated_text"] for (best,) in pipe(["jump twice", "walk"], batch_size=2)]
     return texts, torch.get_num_threads()
@@ -138,11 +140,14 @@ def work(_):
 print(work(0))
 with multiprocessing.get_context("fork").Pool(2) as pool:
     print(*pool.map_async(work, range(2)).get(timeout=120), sep="\\n")
+rows = datasets.Dataset.from_dict({"n": [0, 1]})
+print(*rows.map(lambda _: {"seen": str(work(0))}, num_proc=2)["seen"], sep="\\n")
 print(work(0))
 """
 
 
 @needs_openmp
-def test_forked_children_work_after_the_parent_has_used_its_threads(toy_folder):
-    done = subprocess.run([sys.executable, "-c", FORK, toy_folder], capture_output=True, text=True)
-    assert done.stdout == "(['JUMP JUMP', 'WALK'], 2)\n" * 4, done.stderr
+def test_forked_children_work_after_the_parent_has_used_its_threads(toy_folder, tiny_run):
+    command = [sys.executable, "-c", FORK, toy_folder, tiny_run("sivae")]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert done.stdout == "(['JUMP JUMP', 'WALK'], 2)\n" * 6, done.stderr

@@ -186,7 +186,7 @@ def mutual_information(latent: Latent) -> float:
         posterior.log_density(part[:, None]).logsumexp(1) for part in values.split(_ROWS_AT_ONCE)
     ]
     ratios = posterior.log_density(values) - torch.cat(pooled)
-    return ratios.double().mean().item() + math.log(len(values))
+    return ratios.cpu().double().mean().item() + math.log(len(values))
 
 
 def word_rows(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Row]:
