@@ -79,3 +79,13 @@ def test_rules_between_keys_are_checked_after_the_choices_as_in_train(tmp_path):
     result = inspect(path, penalty, "--set=data.kind=translation")
     assert (result.exit_code, result.stdout) == (2, "")
     assert "--set model.syntax_penalty: borrow_syntax and syntax_penalty need" in result.stderr
+
+
+def test_words_are_counted_in_the_units_that_a_run_would_choose(tmp_path):
+    path = tmp_path / "a.tsv"
+    words = [a + b + c for a in "bcdfg" for b in "aeiou" for c in "lmn"]
+    path.write_text("".join(f"{word}\t{word}en\tN;PL\n" for word in words))
+    for flag in "--feature-column=3", "--set=tokenizer.feature_columns=[3]":
+        result = inspect(path, flag)
+        assert "3 to 3 characters, mean 3.0; 13 distinct characters" in result.stdout
+        assert "--feature-column" not in result.stderr

@@ -12,7 +12,7 @@ from syntax_models.data.pairs import read_pair_file
 from syntax_models.data.summary import summarize, summarize_treebank
 from syntax_models.data.tables.delimited import SEPARATOR_NAMES
 from syntax_models.data.treebanks import Treebank, is_treebank
-from syntax_models.data.units import PairUnits
+from syntax_models.data.units import PairUnits, Units
 from syntax_models.output import to_json
 
 
@@ -22,6 +22,7 @@ def inspect(
     source_column: options.SourceColumn = None,
     target_column: options.TargetColumn = None,
     target_file: options.TargetFile = None,
+    feature_column: options.FeatureColumn = None,
     recipe: Annotated[str, Option(help="The recipe to size a run for.")] = "qcfg/pairs",
     assignments: options.Assignments = None,
     as_json: options.Json = False,
@@ -33,7 +34,6 @@ def inspect(
         summary = summarize_treebank(Treebank(file, encoding=encoding))
         print(to_json(summary) if as_json else _describe_treebank(summary))
         return
-    read = read_pair_file(file, source_column, target_column, target_file, encoding)
     settings = given_settings(
         assignments,
         train_file=str(file),
@@ -41,8 +41,13 @@ def inspect(
         encoding=encoding,
         source_column=source_column,
         target_column=target_column,
+        feature_column=feature_column or None,
     )
-    summary = summarize(read, PairUnits()) | {"run": plan_run(recipe, settings)}
+    features = getattr(settings.get("tokenizer.feature_columns"), "value", None) or ()
+    read = read_pair_file(file, source_column, target_column, target_file, encoding, features)
+    run = plan_run(recipe, settings)
+    units = PairUnits(*map(Units, run.get("units", {}).values()))
+    summary = summarize(read, units) | {"run": run}
     print(to_json(summary) if as_json else _describe(summary))
 
 
@@ -76,9 +81,12 @@ def _describe(summary: dict[str, Any]) -> str:
         facts["columns"] = ", ".join(summary["columns"])
     for side, words in summary["lengths"].items():
         column = summary[f"{side}_column"]
+        unit = (
+            "characters" if summary["run"].get("units", {}).get(side) == "characters" else "words"
+        )
         facts[side] = (f"column {column}; " if column else "") + (
-            f"{words['min']} to {words['max']} words, mean {words['mean']}; "
-            f"{summary['vocabulary'][side]:,} distinct words"
+            f"{words['min']} to {words['max']} {unit}, mean {words['mean']}; "
+            f"{summary['vocabulary'][side]:,} distinct {unit}"
         )
     facts["duplicates"] = (
         f"{summary['duplicates']:,} repeated pairs; "

@@ -14,6 +14,7 @@ from syntax_models.data.units import Units
 from syntax_models.errors import InputError
 from syntax_models.evaluation import Progress
 from syntax_models.metrics import bleu, bootstrap_intervals, cider, exact_match, meteor, rouge_l
+from syntax_models.models.common.modeling import evaluating
 from syntax_models.pipelines.batches import (
     DEFAULT_BATCH_SIZE,
     best_text,
@@ -167,13 +168,9 @@ def evaluate_pairs(
         results = generate_batch(model, tokenizer, batch, **generation)
         return report([(best_text(own), own[0]["confidence"] if own else 0.0) for own in results])
 
-    was_training = model.training
-    model.eval()
-    try:
+    with evaluating(model):
         outputs = map_by_length(predict, sources, tokenizer.units.source.count, batch_size)
         log_likelihoods = map_by_length(score, texts, target_length(tokenizer), batch_size)
-    finally:
-        model.train(was_training)
     predicted = dict(zip(distinct, outputs, strict=True))
     best = [predicted[source_key(source)] for source, _ in texts] if generate else []
     return PairResults(

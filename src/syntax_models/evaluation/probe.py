@@ -14,7 +14,8 @@ from torch.nn import functional
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
 from syntax_models.evaluation.sentences import check_lengths, sorted_batches, word_rows
-from syntax_models.models.common.sentences.modeling import VariationalModel, evaluating
+from syntax_models.models.common.modeling import evaluating
+from syntax_models.models.common.sentences.modeling import VariationalModel
 from syntax_models.trees.linear import template_of
 
 MIN_SENTENCES, MAX_SENTENCES = 20, 20_000

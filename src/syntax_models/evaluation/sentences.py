@@ -17,9 +17,10 @@ from torch import Tensor
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
 from syntax_models.evaluation import Progress
+from syntax_models.models.common.modeling import evaluating
 from syntax_models.models.common.sentences import lengths_of
 from syntax_models.models.common.sentences.latents import Latent
-from syntax_models.models.common.sentences.modeling import VariationalModel, evaluating
+from syntax_models.models.common.sentences.modeling import VariationalModel
 from syntax_models.models.common.tokenization.vocabulary import PAD, UNK
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.trees.linear import tree_symbols

@@ -8,11 +8,16 @@ from typing import Any
 import numpy as np
 import psutil
 import torch
+from transformers import AutoConfig, AutoModel
 
 from syntax_models.data.pairs import Pair
+from syntax_models.data.units import SIDES
 from syntax_models.errors import InputError
 from syntax_models.models.common.growth import word_axes
 from syntax_models.models.qcfg.generation_qcfg import QUERIES_AT_ONCE
+from syntax_models.models.qcfg.spans import NUMBERS_AT_ONCE
+from syntax_models.models.qcfg.spans.expert import SPAN_SIZE
+from syntax_models.models.qcfg.spans.pretrained import MOST_KEPT_BYTES
 from syntax_models.pipelines.batches import DEFAULT_BATCH_SIZE
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.builder import Draft, SettingsConflict, gather_settings, task_of
@@ -84,6 +89,7 @@ def _sized(draft: Draft) -> dict[str, Any]:
         parameters = task.model_class(config).num_parameters()
     return {
         "chosen": {key: vars(choice) for key, choice in draft.choices.items()},
+        "units": {side: recipe.tokenizer.units.of(side).kind for side in SIDES},
         "too_long": splits.too_long["train"] + splits.too_long["validation"],
         "unknown_words": {
             split: _unknown_shares(tokenizer, pairs)
@@ -103,7 +109,10 @@ def estimate_memory_mb(config: Any, parameters: int, recipe: Recipe, pairs: Sequ
     )
     longest = lengths[np.argsort(lengths.sum(1))[-recipe.batch_size :]]
     source, target = longest.mean(0)
-    if hasattr(config, "nonterminals"):
+    if getattr(config, "parser", None) == "spans":
+        fixed = COMPILED_CHARTS_MB + _encoder_mb(config, lengths[:, 0].sum())
+        working = _span_floats(config, recipe, source + 2, target + 1)
+    elif hasattr(config, "nonterminals"):
         fixed, working = COMPILED_CHARTS_MB, _grammar_floats(config, recipe, source, target)
     else:
         states = 30 * config.layers * config.hidden_size * (source + target)
@@ -124,6 +133,24 @@ def _grammar_floats(config: Any, recipe: Recipe, source: float, target: float) -
     step = recipe.batch_size * (max(config.tree_samples, 2) * tree + 3 * words)
     samples = min(DEFAULT_BATCH_SIZE * recipe.generation["num_samples"], QUERIES_AT_ONCE)
     return max(step, DEFAULT_BATCH_SIZE * 2 * words + samples * 6 * children * target)
+
+
+def _span_floats(config: Any, recipe: Recipe, source: float, target: float) -> float:
+    """The larger of a training step, and of scoring a batch's candidates a part at a time."""
+    pair = 4 * source * (target * config.hidden_size + source * SPAN_SIZE)
+    pair += 4 * (source + target) * config.target_vocab_size
+    grammars = config.experts * (1 + config.recombination) + config.reverse_expert
+    return max(recipe.batch_size * grammars * pair, 2 * NUMBERS_AT_ONCE)
+
+
+def _encoder_mb(config: Any, words: int) -> float:
+    """A frozen encoder's weights, and its vectors of the training sources."""
+    if not config.pretrained_encoder or config.tune_encoder:
+        return 0.0
+    own = AutoConfig.for_model(**config.encoder_config)
+    with torch.device("meta"):
+        weights = 4 * AutoModel.from_config(own).num_parameters()
+    return (weights + min(4 * own.hidden_size * words, MOST_KEPT_BYTES)) / 1e6
 
 
 def _unknown_shares(tokenizer: Any, pairs: Sequence[Pair]) -> dict[str, float]:

@@ -206,7 +206,7 @@ class _Inside(torch.autograd.Function):
 
         in_threads(work, (pairs.words * pairs.positions.astype(float)) ** 2)
         totals = np.log(np.where(found > TRUSTED, found, np.nan)) + log_scales
-        for item in np.flatnonzero(np.isnan(totals)):
+        for item in np.flatnonzero(np.isnan(totals)).tolist():
             cut = item, slice(pairs.words[item]), slice(pairs.positions[item])
             if found[item] < 0:
                 orders = grammar.orders(sources[item], DRAWS, 0)

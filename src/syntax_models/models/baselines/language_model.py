@@ -4,12 +4,12 @@ from typing import Any
 
 import torch
 
-from syntax_models.models.common.modeling import LikelihoodOutput
+from syntax_models.models.common.modeling import LikelihoodOutput, evaluating
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.sentences.configuration import SentenceConfig
 from syntax_models.models.common.sentences.generation import Search, SentenceOutput
 from syntax_models.models.common.sentences.layers import DecoderState
-from syntax_models.models.common.sentences.modeling import SentenceModel, evaluating
+from syntax_models.models.common.sentences.modeling import SentenceModel
 from syntax_models.models.common.tokenization.vocabulary import BOS, PAD
 
 

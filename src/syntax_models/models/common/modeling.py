@@ -2,12 +2,13 @@
 
 import functools
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
+import torch
 from jaxtyping import Float, Int
 from safetensors import SafetensorError
 from torch import Tensor, nn
@@ -69,6 +70,18 @@ def _with_stock_inputs(forward: Callable[..., Any]) -> Callable[..., Any]:
         return output.to_tuple() if return_dict is False else output
 
     return wrapper
+
+
+@contextmanager
+def evaluating(model: nn.Module) -> Iterator[None]:
+    """No dropout and no gradients; afterwards the model is in the mode it was in."""
+    was_training = model.training
+    try:
+        with torch.no_grad():
+            model.eval()
+            yield
+    finally:
+        model.train(was_training)
 
 
 class SyntaxModel(PreTrainedModel, GenerationMixin):

@@ -1,7 +1,5 @@
 """The base of the neural sentence models, and of those among them that have latents."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -11,24 +9,12 @@ from torch import Tensor
 from transformers import GenerationConfig
 
 from syntax_models.errors import InputError
-from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel
+from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel, evaluating
 from syntax_models.models.common.sentences import Ids, generation, tidy
 from syntax_models.models.common.sentences.generation import Randomness, Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, LatentHead, Vector
 
 Noise = Float[Tensor, "batch samples noise"]
-
-
-@contextmanager
-def evaluating(model: torch.nn.Module) -> Iterator[None]:
-    """No dropout and no gradients; afterwards the model is in the mode it was in."""
-    was_training = model.training
-    try:
-        with torch.no_grad():
-            model.eval()
-            yield
-    finally:
-        model.train(was_training)
 
 
 class SentenceModel(SyntaxModel):

@@ -30,6 +30,9 @@ from syntax_models.validation import checked
 
 SOURCE_KEYS = ("source", "emphasis", "tree", "features")
 
+# Rarer words stay copies, so that a model still learns to copy where there are no labels.
+LEAST_SYMBOL_VOTES = 3
+
 
 class PairTokenizer(WordTokenizer):
     """A source is text, or a dictionary: `source`, and any of `emphasis`, `tree` and `features`.
@@ -80,9 +83,9 @@ class PairTokenizer(WordTokenizer):
     ) -> Self:
         """Keep the words seen `min_count` times; `joint` counts both sides into one vocabulary.
 
-        With `leave_out_copies`, a target word is counted only where its source lacks it, so a
-        model has to copy names, and cannot learn them by heart. Other keywords, such as `copy` and
-        the fields of `SourceFormat`, go to the constructor.
+        With `leave_out_copies`, the target vocabulary lacks names that are always in their source,
+        so a model has to copy them, and cannot learn them by heart. Other keywords, such as `copy`
+        and the fields of `SourceFormat`, go to the constructor.
         """
         layout = {f.name: settings[f.name] for f in fields(SourceFormat) if f.name in settings}
         normalizer = build_normalizer(lowercase)
@@ -237,6 +240,30 @@ class PairTokenizer(WordTokenizer):
         return super()._decode(token_ids, skip_special_tokens, source=text, **kwargs)
 
 
+def _copied_symbols(sources: Sequence[list[str]], targets: Sequence[list[str]]) -> set[str]:
+    """Words that are spelt the same on both sides, and yet are no names.
+
+    A name comes after a label, which is a word that is mostly followed by copies.
+    """
+    pairs = zip(sources, targets, strict=True)
+    written = {word for source, target in pairs for word in set(target) - set(source)}
+    lead: Counter[str] = Counter()  # For each word: how far copies outnumber the rest after it.
+    places = []
+    for target in targets:
+        label = ""
+        for before, word in pairwise(["", *target]):
+            if before == label:
+                lead[label] += -1 if word in written else 1
+            if word in written:
+                label = word
+            else:
+                places.append((word, label))
+    votes: Counter[str] = Counter()
+    for word, label in places:
+        votes[word] += 1 if lead[label] < 0 else -1
+    return {word for word, count in votes.items() if count >= LEAST_SYMBOL_VOTES}
+
+
 def _count_words(
     sources: Sequence[str],
     texts: Sequence[Sequence[str]],
@@ -249,8 +276,9 @@ def _count_words(
     """`texts` has each side, normalised, and `sources` has the tags."""
     rows = [list(map(own.split, side)) for own, side in zip(units, texts, strict=True)]
     if leave_out_copies and units.target.kind != "characters":
+        symbols = _copied_symbols(*rows)
         rows[1] = [
-            [word for word in target if word not in source or brackets_in(word, brackets)]
+            [w for w in target if w not in source or w in symbols or brackets_in(w, brackets)]
             for source, target in zip(*rows, strict=True)
         ]
     fold = str.lower if units.source.kind == "text" else str

@@ -19,8 +19,8 @@ from jaxtyping import Float
 from torch import Tensor, nn
 
 from syntax_models.charts.spans import Node
+from syntax_models.models.common.modeling import evaluating
 from syntax_models.models.common.search import beam_search
-from syntax_models.models.common.sentences.modeling import evaluating
 from syntax_models.models.common.tokenization.vocabulary import PAD, UNK
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Source, Words
@@ -38,7 +38,7 @@ RARITY = 0.5
 # What the chart may leave out of a sum: gradients and rankings need less than reported scores.
 ROUGH, EXACT = 1e-2, 1e-6
 # In nats: how far behind the best a hypothesis is still followed, and a candidate still ranked.
-SEARCH_MARGIN, RANKING_MARGIN = 12.0, 8.0
+SEARCH_MARGIN, RANKING_MARGIN = 8.0, 5.0
 # Only pairs with a log-probability above minus this are aligned well enough to recombine.
 UNDERSTOOD = 3.0
 # The log-odds of being right, from those of a candidate's share and of its probability, its cost,
@@ -110,7 +110,7 @@ class SpanModel(nn.Module):
         self, sources: Sequence[Source], settings: QCFGGenerationSettings, count: int
     ) -> list[list[Candidate]]:
         encodings, device = self._encode(sources, EXACT), self.counts.device
-        size, beams = self.config.target_vocab_size, max(settings.num_beams or 1, count)
+        size, beams = self.config.target_vocab_size, max(settings.num_beams, count)
         # A bracket that training never had could not be known to balance.
         copies = [
             [PAD if shape == BRACKET and word >= size else word for word, shape in row]

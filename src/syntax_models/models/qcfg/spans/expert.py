@@ -24,6 +24,9 @@ from syntax_models.models.qcfg.tokenization_qcfg import TAG
 STOP, WRITE, COPY = range(3)
 COUNTS = 3  # A word knows whether it has written nothing, one word, or more.
 SPAN_SIZE = 32
+# Adam moves every weight equally fast, so a wide pretrained vector would drown a word's own. These
+# scale the two; the second is divided by the root of the width.
+WORD_GAIN, PRETRAINED_GAIN = 2.0, 1.6
 # A swap costs so much, and more for each doubling of its span past a few words. Training starts
 # from mostly unswapped trees, and a move learnt in short sources stays short in long ones.
 SWAP_COST, DOUBLING_COST, FEW_WORDS = 2.0, 1.5, 4
@@ -133,9 +136,9 @@ class Expert(nn.Module):
     ) -> None:
         """`sizes` are those of the vocabularies that it reads and writes."""
         super().__init__()
-        size, (self.reads, self.writes) = config.hidden_size, sizes
+        size, (reads, self.writes) = config.hidden_size, sizes
         self.dropout = config.dropout
-        self.words, self.shapes = Embedding(self.reads, size), Embedding(TAG + 1, size)
+        self.words, self.shapes = Embedding(reads, size), Embedding(TAG + 1, size)
         self.marks = Embedding(2, size) if config.marked_words else None
         self.pretrained = nn.ModuleList(
             _Linear(pretrained_size, size) for _ in range(2 * bool(pretrained_size))
@@ -149,15 +152,16 @@ class Expert(nn.Module):
         self.by_context, self.by_history = _Zeroed(size, self.writes), _Zeroed(size, self.writes)
 
     def forward(self, reading: Reading, tolerance: float) -> Encoded:
-        alone = self.words(reading.words)
+        alone = WORD_GAIN * self.words(reading.words)
         tags = (self.words(reading.tags) * (reading.tags != PAD)[..., None]).sum(1, keepdim=True)
         extra = self.shapes(reading.shapes) + tags / 2
         if self.marks is not None:
             extra = extra + self.marks(reading.marks)
         if reading.vectors is not None:
             static, contextual = self._drop(reading.vectors.to(alone.dtype)).unbind(2)
-            alone = alone + self.pretrained[0](static) / 2
-            extra = extra + self.pretrained[1](contextual) / 2
+            gain = PRETRAINED_GAIN * static.shape[2] ** -0.5
+            alone = alone + gain * self.pretrained[0](static)
+            extra = extra + gain * self.pretrained[1](contextual)
         lengths = torch.tensor(reading.lengths, device=alone.device)
         states = self._drop(self.context(self._drop(alone + extra), lengths) + (alone + extra) / 2)
         alone = self._drop(alone)

@@ -52,7 +52,7 @@ def recombine(
     """Up to `count` new pairs. `writers` has, by row, the source word behind each target word."""
     seen = habits.neighbours.cpu().numpy() > 0
     # Any fixed vector tells the sums apart.
-    weights = habits.relations.double().cpu().numpy() @ np.cos(np.arange(habits.size) ** 2)
+    weights = habits.relations.cpu().double().numpy() @ np.cos(np.arange(habits.size) ** 2)
     by_weight = defaultdict(list)
     for row, own in writers.items():
         for phrase in _phrases(row, targets[row], own, len(sources[row].words), habits, weights):

@@ -4,6 +4,7 @@ Given an order of the source's words, the next target word's probability is a fo
 whose turn it is. So each expert draws some orders, and every hypothesis carries that pass for each.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,14 +36,16 @@ class _Turns:
         self.choices: Choices
         sources, words, _ = encoded.in_context.shape
         found = [
-            np.unique(encoded.grammar.orders(row, draws, seed), axis=0, return_counts=True)
+            Counter(map(tuple, encoded.grammar.orders(row, draws, seed).tolist()))
             for row, seed in enumerate(seeds)
         ]
-        self.orders = np.full((sources, max(len(counts) for _, counts in found), words), -1)
+        self.orders = np.full((sources, max(map(len, found)), words), -1)
         self.mass = np.zeros((*self.orders.shape, COUNTS), np.float32)
-        for row, (orders, counts) in enumerate(found):
+        for row, counts in enumerate(found):
+            orders = np.array(list(counts))
             self.orders[row, : len(orders), : orders.shape[1]] = orders
-            self.mass[row, : len(orders), 0, 0] = counts / draws
+            self.mass[row, range(len(orders)), orders[:, 0], 0] = list(counts.values())
+        self.mass /= draws
 
     def step(
         self,

@@ -94,7 +94,7 @@ class Habits(nn.Module):
         was_empty = not self.neighbours.any()
         self.neighbours[*zip(*pairs, strict=True)] += self.neighbours.new_tensor([*pairs.values()])
         counts = np.array([self._counts(target) for target in targets])
-        free = 0 if was_empty else np.eye(self.size) - self.relations.double().cpu().numpy()
+        free = 0 if was_empty else np.eye(self.size) - self.relations.cpu().double().numpy()
         spread, directions = np.linalg.eigh(counts.T @ counts + free)
         fixed = spread < 1e-4
         self.relations.copy_(torch.from_numpy(directions[:, fixed] @ directions[:, fixed].T))
