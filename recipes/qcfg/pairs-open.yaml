@@ -8,6 +8,7 @@ model:
   experts: auto
   recombination: auto
   context: auto
+  long_history: auto
   reverse_expert: auto
   dropout: 0.25
   copy: true

@@ -63,8 +63,9 @@ def test_the_search_finds_what_enumeration_finds():
     assert [each["score"] for each in found] == pytest.approx(best.values.tolist(), abs=1e-4)
 
 
-def test_the_decoders_steps_multiply_to_the_charts_sum(monkeypatch):
-    model, tokenizer = build(experts=1, reverse_expert=False)
+@pytest.mark.parametrize("long_history", [False, True])
+def test_the_decoders_steps_multiply_to_the_charts_sum(monkeypatch, long_history):
+    model, tokenizer = build(experts=1, reverse_expert=False, long_history=long_history)
     seen = []
     search = spans.beam_search
     monkeypatch.setattr(
@@ -98,7 +99,7 @@ def test_a_pair_scores_and_learns_the_same_in_any_batch():
 
 
 def test_a_given_tree_allows_only_its_own_orders():
-    model, tokenizer = build([("a b c", "a b c")], experts=1)
+    model, tokenizer = build([("a b c", "a b c")], noise=0.0, experts=1)
     source = {"source": "a b c", "tree": "(S (X (T a) (T b)) (T c))"}
     scores = model(**encode(tokenizer, [source] * 2, ["c b a", "a c b"])).log_likelihood
     assert scores[0] > scores[1] + 12
@@ -259,3 +260,20 @@ def test_a_name_that_is_needed_twice_stays_on_the_compiled_chart(monkeypatch):
     model, tokenizer = build()
     output = model.train()(**encode(tokenizer, ["p q", "p q p q"], ["p q p q", "p q"]))
     assert output.log_likelihood.min() > -100 and output.loss < 300
+
+
+def test_a_word_spelt_alike_on_both_sides_is_a_symbol_unless_it_follows_a_label():
+    names = ["rome", "oslo", "bern"]
+    pairs = [(f"near {name}", f"ASK NEAR CITY {name}") for name in names * 4]
+    pairs += [(f"largest near {name}", f"ASK largest NEAR CITY {name}") for name in names]
+    _, tokenizer = build([*pairs, ("oddest near rome", "ASK oddest NEAR CITY rome")])
+    words = "largest rome oddest"
+    assert tokenizer.unknown_words(words, target=True) == ["rome", "oddest"]
+
+
+def test_a_long_history_holds_the_word_before_last_unless_there_are_brackets():
+    target = (4, 5, 99, 6)
+    heads = [history.heads[-1] for history in Reader(8, (), True).histories(target)]
+    assert heads == [2, 2, 4, 4, 5]
+    brackets = [[4, "(", False], [6, ")", True]]
+    assert Reader(8, brackets, True).histories(target) == Reader(8, brackets).histories(target)

@@ -48,6 +48,7 @@ class QCFGConfig(SyntaxConfig):
     # For `parser: spans`, which has none of the states, parsers and encoders above.
     experts: Count = 1
     context: Literal["sentence", "window", "mixed"] = "sentence"
+    long_history: bool = False
     reverse_expert: bool = False
     recombination: Probability = 0.0
     max_pair_cells: Count = 6400  # In training: a source's words times its target's.

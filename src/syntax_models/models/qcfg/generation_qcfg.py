@@ -25,7 +25,7 @@ class QCFGGenerationSettings:
     seed: GenerationSeed = 0
     # For the span grammar, where `num_samples` counts the source trees that the search draws.
     num_beams: Beams = 1
-    reverse_weight: NotNegative = 0.4
+    reverse_weight: NotNegative = 0.3
     habit_weight: NotNegative = 1.0
 
 

@@ -55,8 +55,10 @@ TREE_GRAMMAR_KEYS = (
 )
 
 # The span grammar's training, which is sized to take about so long on one core.
-TRAINING_SECONDS = 400
+TRAINING_SECONDS = 360
 LEAST_EPOCHS, EPOCHS, MOST_EPOCHS = 3, 18, 24
+# Past so many examples, one more expert gains more than longer training does.
+ENOUGH_EXAMPLES = 50_000
 LEAST_STEPS = 600
 MOST_EXPERTS = 4
 MOST_RARE_TARGETS = 1000
@@ -131,7 +133,16 @@ def choose_encoder(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> 
 def choose_context(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
     if recipe.tokenizer.source_units == "characters":
         return Choice("sentence", "a letter means little without the rest of its word")
+    if len(train) >= ENOUGH_FOR_WORDS:
+        return Choice("sentence", f"{len(train):,} pairs are enough to learn from whole sentences")
     return Choice("mixed", "some experts read the whole sentence, and some a word's neighbours")
+
+
+def choose_history(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    written = len(_written_words(train, recipe))
+    if written > SYMBOLS:
+        return Choice(True, f"the targets are free text, with {written:,} words of their own")
+    return Choice(False, "with few target words, a short history carries over to new combinations")
 
 
 def choose_reverse(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -164,7 +175,8 @@ def choose_recombination(train: Sequence[Pair], _: Sequence[Pair], recipe: Recip
 def choose_experts(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
     if recipe.model.get("parser") != "spans":
         return Choice(1, "only the span grammar has several")
-    affordable = int(_affordable_epochs(train, recipe) / EPOCHS) - recipe.model["reverse_expert"]
+    each = min(max(ENOUGH_EXAMPLES / len(train), LEAST_EPOCHS), EPOCHS)
+    affordable = int(_affordable_epochs(train, recipe) / each) - recipe.model["reverse_expert"]
     return Choice(min(max(affordable, 1), MOST_EXPERTS), "as many as train in a few minutes")
 
 
@@ -287,8 +299,9 @@ def unlearnable(train: Sequence[Pair], recipe: Recipe) -> Iterator[str]:
 
 def _papers_key(model: dict[str, Any]) -> str | None:
     """A key that only the paper's grammar has a use for, and that is not as qcfg/pairs left it."""
+    general = recipe_settings("qcfg/pairs")
     for name in (name for name in TREE_GRAMMAR_KEYS if name in model):
-        usual = getattr(recipe_settings("qcfg/pairs").get(f"model.{name}"), "value", AUTO)
+        usual = getattr(general.get(f"model.{name}"), "value", AUTO)
         if model[name] != (getattr(QCFGConfig, name) if usual == AUTO else usual):
             return name
     return None
@@ -296,15 +309,21 @@ def _papers_key(model: dict[str, Any]) -> str | None:
 
 def _affordable_epochs(train: Sequence[Pair], recipe: Recipe) -> float:
     """For one expert. The cost of a pair is fitted to measured runs, so no clock sets a result."""
-    size = recipe.model["hidden_size"]
-    written = Counter(
+    size, written = recipe.model["hidden_size"], len(_written_words(train, recipe))
+    n, m = (np.array([len(_words(p, side, recipe)) + 2.0 for p in train]) for side in SIDES)
+    networks = 6e-5 * n + size * (2e-8 * n * m + 2.4e-10 * (n + m) * written)
+    seconds = networks + 3e-11 * (n * m) ** 3
+    return TRAINING_SECONDS / float(seconds.sum()) / (1 + recipe.model.get("recombination", 0))
+
+
+def _written_words(train: Sequence[Pair], recipe: Recipe) -> list[str]:
+    """About the span grammar's target vocabulary: the words that copying would not give."""
+    counts = Counter(
         word
         for pair in train
         for word in set(_words(pair, "target", recipe)) - set(_words(pair, "source", recipe))
     )
-    n, m = (np.array([len(_words(p, side, recipe)) + 2.0 for p in train]) for side in SIDES)
-    seconds = 1e-4 * n + 2e-8 * (n * m * size + 6 * (n + m) * len(written)) + 1e-10 * (n * m) ** 3
-    return TRAINING_SECONDS / float(seconds.sum()) / (1 + recipe.model.get("recombination", 0))
+    return [word for word, count in counts.items() if count >= recipe.tokenizer.min_count]
 
 
 def _copying_pays(pairs: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -350,6 +369,7 @@ PAIR_CHOOSERS: dict[str, Chooser] = {
     "model.max_target_length": partial(choose_limit, "target"),
     "model.hidden_size": choose_hidden_size,
     "model.context": choose_context,
+    "model.long_history": choose_history,
     "model.reverse_expert": choose_reverse,
     "model.recombination": choose_recombination,
     "model.experts": choose_experts,

@@ -43,7 +43,7 @@ SEARCH_MARGIN, RANKING_MARGIN = 8.0, 5.0
 UNDERSTOOD = 3.0
 # The log-odds of being right, from those of a candidate's share and of its probability, its cost,
 # and 1. One logistic regression on held-out pairs of four tasks gave these, and suits them all.
-BELIEF_WEIGHTS = (0.37, 0.29, -0.16, -0.35)
+BELIEF_WEIGHTS = (0.26, 0.32, -0.34, 0.22)
 # Bounds the memory of scoring: the most numbers in one tensor.
 NUMBERS_AT_ONCE = 20_000_000
 
@@ -64,14 +64,14 @@ class SpanModel(nn.Module):
         self.config = config
         sizes = config.source_vocab_size, config.target_vocab_size
         self.encoder = PretrainedEncoder(config) if config.pretrained_encoder else None
-        contexts: Any = ("window", "sentence") if config.context == "mixed" else (config.context,)
+        contexts: Any = ("sentence", "window") if config.context == "mixed" else (config.context,)
         self.experts: Any = nn.ModuleList(
             Expert(config, sizes, context, self.encoder.size if self.encoder else 0)
             for context in islice(cycle(contexts), config.experts)
         )
         reversed_sizes = sizes[1], min(sizes[0], SYMBOLS)
         self.reverse = Expert(config, reversed_sizes, "sentence") if config.reverse_expert else None
-        self.habits = Habits(Reader(sizes[1], config.brackets or ()))
+        self.habits = Habits(Reader(sizes[1], config.brackets or (), config.long_history))
         self.register_buffer("counts", torch.zeros(sizes[0], dtype=torch.long))
 
     def observe(self, sources: Sequence[Source], targets: Sequence[Words]) -> None:

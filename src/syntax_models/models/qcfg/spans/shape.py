@@ -28,7 +28,7 @@ class History(NamedTuple):
     """Whether other words, which are copies, have come since."""
     opened: str = ""
     heads: Words = (BOS,)
-    """The word that each open bracket belongs to."""
+    """The word that each open bracket belongs to; under a long history, the word before last."""
 
     @property
     def state(self) -> int:
@@ -38,14 +38,18 @@ class History(NamedTuple):
 class Reader:
     """Follows a target word by word. `brackets` has those in each id, and marks the bare ones."""
 
-    def __init__(self, size: int, brackets: Sequence[Sequence[int | str]] = ()) -> None:
-        self.size = size
+    def __init__(
+        self, size: int, brackets: Sequence[Sequence[int | str]] = (), long_history: bool = False
+    ) -> None:
+        self.size, self.long_history = size, long_history and not brackets
         self.brackets = {int(index): str(own) for index, own, _ in brackets}
         self.bare = {int(index) for index, _, is_bare in brackets if is_bare}
 
     def after(self, history: History, word: int) -> History:
         if not UNK < word < self.size:
             return history._replace(copied=True)
+        if self.long_history:
+            return History(word, heads=(history.last,))
         _, _, opened, heads = history
         for bracket in self.brackets.get(word, ""):
             now = still_open(bracket, opened) or ""
