@@ -15,11 +15,13 @@ SEEDS = 1, 2, 3
 # A title, a recipe with a place for the data's name, and what is changed in it.
 Model = tuple[str, str, dict[str, Any]]
 QCFG: Model = "QCFG", "qcfg/{}", {}
+SPANS: Model = "Span grammar", "qcfg/pairs", {}
 LSTM: Model = "LSTM", "baselines/{}-lstm", {}
 TRANSFORMER: Model = "Transformer", "baselines/{}-transformer", {}
 # Without copying, a grammar needs the two options that the recipes for emphasis turn off.
 NO_COPYING = {"model.copy": False, "model.word_shortcut": True, "model.scaled_scores": True}
 STYLE_MODELS = [
+    SPANS,
     QCFG,
     ("QCFG, no copying", "qcfg/{}", NO_COPYING),
     ("LSTM, copying", "baselines/{}-copy-lstm", {}),
@@ -27,16 +29,21 @@ STYLE_MODELS = [
     TRANSFORMER,
 ]
 TRANSLATION_MODELS = [
+    SPANS,
     QCFG,
     ("QCFG, no BiLSTM", "qcfg/{}", {"model.bilstm": False}),
     LSTM,
     TRANSFORMER,
 ]
+SEPARATORS = {"styleptb-aem": ";", "styleptb-vem": ";"}
 HEADER = ["Validation perplexity", "Test BLEU-4", "Mean", "95% interval, seed 1", "CPU s"]
 
 
 def run(study: Study, name: str, model: Model, seed: int) -> Path:
     _, recipe, changes = model
+    if model is SPANS:
+        data = {"data.name": name, "tokenizer.emphasis_separator": SEPARATORS.get(name)}
+        return study.run(recipe, f"-{name}-{seed}", seed=seed, **data)
     suffix = "".join(f"-no-{key.removeprefix('model.')}" for key, on in changes.items() if not on)
     return study.run(recipe.format(name), f"{suffix}-{seed}", seed=seed, **changes)
 

@@ -61,7 +61,9 @@ def trust(study: Study) -> Rows:
     keys = "calibration_error", "surer_half", "well_formed"
     yield ["Data", "Calibration error", "Surer half right", "Well formed"]
     for title, folder in SETS.items():
-        pairs = read_pairs(study.data_dir / folder / "test.tsv")
+        pairs = read_pairs(
+            study.data_dir / folder / "test.tsv", feature_columns=FEATURES.get(folder, ())
+        )
         runs = [
             study.score(
                 _run(study, "qcfg/pairs", folder, seed),
