@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from syntax_models.data.units import Units, choose_kind, learn_units
+from syntax_models.data.units import Units, choose_kind, extend_units, learn_units
 from syntax_models.trees.brackets import balanced_kinds, is_balanced
 
 DRAW = random.Random(0)
@@ -30,6 +30,11 @@ SLOTS = [f"[IN:Play [SL:album {name.title()}: Live ] ]" for name in NAMES]
         (SLOTS, "target", "text"),
         ([f"it is n't {name} 's" for name in NAMES], "source", "whitespace"),
         (["jump", "walk"], "source", "text"),
+        ([f"what's the week-end like in {name}" for name in NAMES], "source", "text"),
+        ([f"{name} कहाँ है।" for name in NAMES], "target", "text"),
+        ([f"أين هي {name}؟" for name in NAMES], "target", "text"),
+        ([f"我{a}去{b}了" for a in "想要会能不没" for b in "山河家城海湖"], "target", "text"),
+        ([f"{day}/{month}/2020" for day in range(1, 9) for month in range(1, 9)], "target", "text"),
     ],
 )
 def test_the_kind_that_is_chosen(texts, side, kind):
@@ -41,6 +46,39 @@ def test_capitals_and_marks_that_training_lacked_are_passed_over():
     for typed in "How big is Rome?", "how big is rome", 'HOW big, is "Rome"...':
         assert source.split(typed) == ["how", "big", "is", "rome"]
     assert source.split("?!") == ["?", "!"]
+
+
+def test_marks_that_are_part_of_a_value_are_not_passed_over():
+    source, target = learn_units(["text", "whitespace"], QUESTIONS, NAMES)
+    assert source.split("-5, $50 or 20%? C++ - ok") == [
+        "-",
+        "5",
+        "$",
+        "50",
+        "or",
+        "20",
+        "%",
+        *"c++",
+        "ok",
+    ]
+    typed = "O'Hare, at 3.5"
+    assert target.join(["X", *source.split(typed)], source.gaps(typed)) == "X o'hare at 3.5"
+
+
+def test_the_two_sides_are_cut_so_that_names_can_be_copied():
+    sources = [f"Fly to {name.title()}-on-Sea?" for name in NAMES]
+    assert choose_kind([f"TO {s[7:-1]}" for s in sources], "target", sources)[0] == "text"
+    for spell in str.lower, str.title:
+        targets = [f"GO {spell(name)}" for name in NAMES]
+        source, _ = learn_units(["text", "text"], sources, targets)
+        assert source.split("Fly to Rome")[-1] == spell("rome")
+
+
+def test_more_pairs_add_the_marks_and_capitals_that_they_need():
+    units = learn_units(["text", "text"], QUESTIONS, TERMS)
+    source, _ = extend_units(units, ["play Mozart", "a - b"], ["PLAY Mozart", "MINUS a b"])
+    assert source.split("Mozart - b?") == ["Mozart", "-", "b"]
+    assert extend_units(units, ["How big is it?"], ["size(it)"]).source == units.source
 
 
 def test_a_final_mark_that_matters_is_kept():

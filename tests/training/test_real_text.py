@@ -128,3 +128,14 @@ def test_pairs_too_large_for_the_span_grammar_get_the_papers_or_a_refusal(cli, t
     )
     status, _, err = cli("train", "qcfg/pairs", "--train-file", data, *flags)
     assert status == 2 and "a.tsv:121: 90 source words times 90" in err and "max_pair_cells" in err
+
+
+def test_a_run_says_when_validation_must_be_easier_than_new_text(tmp_path):
+    def notes(targets):
+        path = tmp_path / "a.tsv"
+        path.write_text("".join(f"say w{n}\t{target}\n" for n, target in enumerate(targets)))
+        settings = {"data.train_file": str(path), "model.pretrained_encoder": None}
+        return " ".join(Draft(gather_settings("qcfg/pairs", settings)).plan({}, None).notes)
+
+    assert "20 examples have a word" in notes([*(f"A B{n}" for n in range(20)), *["A C"] * 20])
+    assert "examples have a word" not in notes([f"A w{n}" for n in range(40)])

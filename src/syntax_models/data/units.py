@@ -22,10 +22,17 @@ _MARK = regex.compile(r"[[\p{P}\p{S}]--_]\W*", regex.V1)
 # A function with its bracket, `f(`, and a bracket with its label, `[SL:city`.
 _SYMBOLS = [rf"{_LETTER}+\{bracket}" for bracket in CLOSING]
 _SYMBOLS += [rf"\{bracket}{_LETTER}+(?:[:.\-]{_LETTER}+)*" for bracket in CLOSING]
-_ATTACHED = regex.compile(r"""\w[,;?!)\]}"(\[{]|[(\[{"]\w|\w{4}\.$""")
+_ATTACHED = regex.compile(r"""\w[[\p{Term}--[.:]]()\[\]{}"]|[(\[{"]\w|\w{4}\.$""", regex.V1)
+# What a tokeniser leaves, and a person does not type: a mark by itself, `'s` and `n't`.
+_DETACHED = regex.compile(r"\W+|'\w{1,2}|n't")
+# Marks that are part of a value, as in `$5`, `c++` and `20%`, are never passed over.
+_MEANINGFUL = regex.compile(r"[[\p{S}%‰#&@]--`]", regex.V1)
+_NEGATIVE = regex.compile(r"\W*-\.?\d")
 _ANY_WORD = "a"
 # Below this share of the text, something is an accident of the data and not its convention.
 RARE = 0.01
+# Cutting further pays if it makes so much more of the text familiar, as with dates or Chinese.
+RECURRING_PARTS = 0.3
 
 
 @dataclass(frozen=True)
@@ -55,9 +62,11 @@ class Units:
 
     def join(self, words: Iterable[str], as_in: Mapping[tuple[str, str], str] | None = None) -> str:
         """`as_in` is a source's `gaps`: words that were copied together keep what was between."""
-        if self.kind != "text":
-            return (" " if self.kind == "whitespace" else "").join(words)
+        if self.kind == "characters":
+            return "".join(words)
         words, copied = list(words), as_in or {}
+        if self.kind == "whitespace":  # Only a mark that was passed over, inside a word, returns.
+            copied = {pair: gap for pair, gap in copied.items() if gap and " " not in gap}
         gaps = (copied.get(pair, self._gap(*pair)) for pair in pairwise(words))
         return "".join(gap + word for gap, word in zip(["", *gaps], words, strict=False))
 
@@ -92,12 +101,17 @@ class Units:
                 gap += " "
             whole = self.kind == "text" and chunk.isascii() and chunk.isalnum()
             for word in [chunk] if whole else self._cut(chunk):
-                if self.marks is None or word in self.marks or not is_mark(word):
+                if self._keeps(word, chunk):
                     pieces.append((gap, word))
                     gap = ""
                 else:
                     gap += " " if brackets_in(word) else word
         return pieces or (replace(self, marks=None)._pieces(text) if gap else [])
+
+    def _keeps(self, word: str, chunk: str) -> bool:
+        if self.marks is None or word in self.marks or not is_mark(word):
+            return True
+        return bool(_NEGATIVE.match(chunk) if word == "-" else _MEANINGFUL.match(word))
 
     def _gap(self, left: str, right: str) -> str:
         votes = [self.spaces.get(key) for key in _spacing_keys(left, right)]
@@ -119,20 +133,35 @@ def is_mark(word: str) -> bool:
     return not word[0].isalnum() and _MARK.fullmatch(word) is not None
 
 
-def choose_kind(texts: Sequence[str], side: Side) -> tuple[Kind, str]:
-    """The units that suit one side of the training pairs, and the reason."""
+def share_seen_once(counts: Counter[str]) -> float:
+    """The Good-Turing estimate of how often a new word comes."""
+    return sum(count == 1 for count in counts.values()) / max(1, counts.total())
+
+
+def choose_kind(texts: Sequence[str], side: Side, sources: Sequence[str] = ()) -> tuple[Kind, str]:
+    """The units that suit one side of the training pairs, and the reason.
+
+    Targets that come with their `sources` are cut so that names can be copied from those.
+    """
     distinct = list(dict.fromkeys(texts))
     chunks = [chunk for text in distinct for chunk in text.split()]
     pieces = Counter(_TEXT.split(" ".join(chunks)))
-    new = sum(count == 1 for count in pieces.values()) / max(1, pieces.total())
+    new = share_seen_once(pieces)
     # A few targets that each recur are labels, and not spellings.
     open_set = len(distinct) >= 30 and (side == "source" or len(distinct) > 0.3 * len(texts))
     if open_set and new > 0.5 and len(chunks) <= 1.5 * len(distinct):
         return "characters", f"the {side}s are single words, {new:.0%} of them seen once"
     if sum(len(_ATTACHED.findall(text)) for text in distinct) > RARE * len(chunks):
         return "text", f"marks in the {side}s touch their words"
-    if side == "target" or pieces.total() > (1 + 2 * RARE) * len(chunks):
-        return "whitespace", f"the {side}s are already split into tokens"
+    if open_set and share_seen_once(Counter(chunks)) > new + RECURRING_PARTS:
+        return "text", f"what lies between the {side}s' spaces is made of parts that recur"
+    if side == "target":
+        if _copy_compounds(sources, texts) and choose_kind(sources, "source")[0] == "text":
+            return "text", "the targets copy names that have marks in them"
+        return "whitespace", "the targets are already split into tokens"
+    detached = sum(_DETACHED.fullmatch(chunk) is not None for chunk in chunks)
+    if detached > RARE * len(chunks) and pieces.total() > (1 + 2 * RARE) * len(chunks):
+        return "whitespace", "the sources are already split into tokens"
     return "text", "the sources are plain words, and new ones may come with capitals and marks"
 
 
@@ -142,7 +171,9 @@ def learn_units(kinds: Sequence[Kind], sources: Sequence[str], targets: Sequence
         capitals = sum(text != text.lower() for text in sources)
         source = replace(source, lowercase=bool(sources) and capitals == 0)
     if source.kind == "text" and sources:
-        source = replace(source, marks=_marks_that_matter(sources, targets))
+        as_typed, lowered = _copied_capitals(sources, targets)
+        lowercase = source.lowercase or lowered > as_typed == 0
+        source = replace(source, lowercase=lowercase, marks=_marks_that_matter(sources, targets))
     if target.kind == "text":
         target = replace(target, symbols=_symbols(targets))
         target = replace(target, spaces=_spaces(target, source, sources, targets))
@@ -150,8 +181,13 @@ def learn_units(kinds: Sequence[Kind], sources: Sequence[str], targets: Sequence
 
 
 def extend_units(units: PairUnits, sources: Sequence[str], targets: Sequence[str]) -> PairUnits:
-    """Units that cut old texts as before, and know the symbols and spacing of these too."""
+    """Units that also know the marks, capitals, symbols and spacing that matter in these pairs."""
     source, target = units
+    if source.kind == "text" and _copied_capitals(sources, targets)[0]:
+        source = replace(source, lowercase=False)
+    if source.marks is not None:
+        inner = {word for text in sources for word in _TEXT.split(text)[:-1] if is_mark(word)}
+        source = replace(source, marks=source.marks + "".join(sorted(inner - {*source.marks})))
     if target.kind == "text":
         symbols, rest = list(target.symbols), list(targets)
         for pattern in (regex.compile(each, regex.V1) for each in _SYMBOLS):
@@ -162,6 +198,26 @@ def extend_units(units: PairUnits, sources: Sequence[str], targets: Sequence[str
         spaces = _spaces(target, source, sources, targets) | dict(target.spaces)
         target = replace(target, spaces=spaces)
     return PairUnits(source, target)
+
+
+def _copy_compounds(sources: Sequence[str], targets: Sequence[str]) -> bool:
+    copying = sum(
+        any(chunk in source and _TEXT.count(chunk) > 1 for chunk in target.split())
+        for source, target in zip(sources, targets, strict=False)
+    )
+    return copying > RARE * len(targets)
+
+
+def _copied_capitals(sources: Sequence[str], targets: Sequence[str]) -> tuple[int, int]:
+    """How many source words with capitals are in their target as typed, and in lower case."""
+    as_typed = lowered = 0
+    for source, target in zip(sources, targets, strict=False):
+        if source != source.lower():
+            written = set(_TEXT.split(target))
+            for word in (word for word in _TEXT.split(source) if word != word.lower()):
+                as_typed += word in written
+                lowered += word.lower() in written
+    return as_typed, lowered
 
 
 def _marks_that_matter(sources: Sequence[str], targets: Sequence[str]) -> str | None:

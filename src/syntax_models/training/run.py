@@ -160,7 +160,8 @@ def run_recipe(
     if (repo_id := resolved.hub_model_id) is not None:
         processes.on_main(check_destination, repo_id)
     train, validation = splits.examples["train"], splits.examples["validation"]
-    for doubt in task.doubts(train, resolved) if processes.is_main_process and not start else ():
+    doubts = task.doubts(train, resolved)  # A trained model may know the words that these lack.
+    for doubt in doubts if processes.is_main_process and not start else ():
         warnings.warn(doubt, stacklevel=2)
     loop = TrainingLoop(task, resolved, train, validation, folder, processes, start)
     splits.notes += start.notes if start else []

@@ -99,6 +99,12 @@ def divide_splits(task: Task, recipe: Recipe, splits: Splits) -> None:
             if held_out
             else "Nothing is held out for validation, so the last weights are kept."
         )
+        if size and (alone := _with_words_of_their_own(task, recipe, train)) > 0.1 * len(train):
+            splits.notes.append(
+                f"{alone:,} examples have a word that training would otherwise lack, so none of "
+                "those is held out. Expect new text to be harder than validation shows, or give "
+                "--validation-file."
+            )
     if data.subset is not None and data.subset < len(train):
         splits.notes.append(f"Using {data.subset:,} of {len(train):,} examples (data.subset).")
         chosen = np.random.default_rng(data.seed).permutation(len(train))[: data.subset]
@@ -127,6 +133,12 @@ def hold_out(
             held.update(group)
     rest = [example for index, example in enumerate(examples) if index not in held]
     return rest, [examples[index] for index in sorted(held)]
+
+
+def _with_words_of_their_own(task: Task, recipe: Recipe, examples: Sequence[Any]) -> int:
+    rows = [task.words_under(recipe, example) for example in examples]
+    counts = Counter(word for words in rows for word in words)
+    return sum(any(counts[word] == 1 for word in words) for words in rows)
 
 
 def _parts(dataset: Any, name: str, recipe: Recipe, splits: Splits) -> dict[str, tuple[str, Any]]:

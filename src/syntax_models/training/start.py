@@ -87,6 +87,10 @@ class Start:
         self.notes.append(
             f"Old weights learn at {self._rate:g} of the learning rate (old_weights_rate)."
         )
+        if self._rate and not rehearsed:
+            self.notes.append(
+                "It can forget what this data does not show, so mix in some old data."
+            )
         return [*self._examples, *rehearsed]
 
     def build_model(self) -> Any:

@@ -12,7 +12,7 @@ from transformers import AutoModel, AutoTokenizer
 from syntax_models.data import units
 from syntax_models.data.english import ENGLISH_ENCODER, looks_english
 from syntax_models.data.pairs import Pair
-from syntax_models.data.units import SIDES, Side
+from syntax_models.data.units import SIDES, Side, share_seen_once
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub import pretrained
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
@@ -83,7 +83,7 @@ def choose_patience(train: Sequence[Any], validation: Sequence[Any], recipe: Rec
 def choose_units(side: Side, train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
     if recipe.tokenizer.has_trees:
         return Choice("whitespace", "the sources' trees give their words")
-    return Choice(*units.choose_kind([getattr(pair, side) for pair in train], side))
+    return Choice(*_suited_units(train, side))
 
 
 def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -91,7 +91,7 @@ def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
     if model.get("parser") == "spans" or model.get("pretrained_encoder"):
         return Choice("open", "the span grammar was asked for")
     sides = [_counts([*train, *validation], side, recipe) for side in SIDES]
-    size, new = max(map(len, sides)), max(map(_share_seen_once, sides))
+    size, new = max(map(len, sides)), max(map(share_seen_once, sides))
     facts = f"up to {size:,} distinct words a side, and {new:.1%} of the text in words seen once"
     overlap = _copying_pays([*train, *validation], recipe)
     tiny, settled = size <= TINY_VOCABULARY, size <= CLOSED_VOCABULARY and new <= CLOSED_NEW_WORDS
@@ -226,7 +226,7 @@ def choose_joint(train: Sequence[Pair], validation: Sequence[Pair], recipe: Reci
 def choose_min_count(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
     """Rare words become the unknown word, so that the model learns what to do with one."""
     sides = [_counts(train, side, recipe) for side in SIDES]
-    rare = max(map(_share_seen_once, sides))
+    rare = max(map(share_seen_once, sides))
     facts = f"{rare:.1%} of the text is in words seen once"
     if max(map(len, sides)) <= CLOSED_VOCABULARY and rare <= CLOSED_NEW_WORDS:
         return Choice(1, "every word of a small closed language matters")
@@ -281,13 +281,13 @@ def unlearnable(train: Sequence[Pair], recipe: Recipe) -> Iterator[str]:
     if len({(pair.source, pair.target) for pair in train}) < ENOUGH_TO_COMPARE:
         return
     for side in SIDES:
-        share = _share_seen_once(_counts(train, side, recipe))
+        share = share_seen_once(_counts(train, side, recipe))
         if side == "source":
             has_remedy = recipe.model.get("pretrained_encoder")
         else:
             has_remedy = recipe.model.get("copy") and _copying_pays(train, recipe).value
         if share > MOSTLY_NEW and not has_remedy:
-            kind, _ = units.choose_kind([getattr(pair, side) for pair in train], side)
+            kind, _ = _suited_units(train, side)
             same = kind == recipe.tokenizer.units.of(side).kind
             yield (
                 f"{share:.0%} of the words in the {side}s occur only once, so a new pair's would "
@@ -351,8 +351,9 @@ def _counts(pairs: Sequence[Pair], side: Side, recipe: Recipe) -> Counter[str]:
     return Counter(word for pair in distinct.values() for word in _words(pair, side, recipe))
 
 
-def _share_seen_once(counts: Counter[str]) -> float:
-    return sum(count == 1 for count in counts.values()) / max(1, counts.total())
+def _suited_units(pairs: Sequence[Pair], side: Side) -> tuple[units.Kind, str]:
+    texts = [getattr(pair, side) for pair in pairs]
+    return units.choose_kind(texts, side, [pair.source for pair in pairs])
 
 
 PAIR_CHOOSERS: dict[str, Chooser] = {

@@ -341,7 +341,7 @@ class WordTokenizer(PreTrainedTokenizer):
             if index >= 0 and index not in hidden
         ]
         units, text = self.units, self.normalize(source or "")
-        gaps = units.source.gaps(text) if units.source.kind == units.target.kind == "text" else {}
+        gaps = units.source.gaps(text) if units.source.kind == "text" else {}
         return units.target.join(map(token_to_word, tokens), gaps)
 
 

@@ -92,7 +92,9 @@ class PairTokenizer(WordTokenizer):
         read = list(map(SourceFormat(**layout).read, sources) if layout else sources)
         texts = [[normalized(text, normalizer) for text in side] for side in (read, targets)]
         kinds = [
-            choose_kind(own, side)[0] if kind == "auto" else checked(f"{side}_units", kind, Kind)
+            choose_kind(own, side, texts[0])[0]
+            if kind == "auto"
+            else checked(f"{side}_units", kind, Kind)
             for kind, own, side in zip((source_units, target_units), texts, SIDES, strict=True)
         ]
         units, brackets = learn_units(kinds, *texts), balanced_kinds(texts[1])
