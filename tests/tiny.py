@@ -1,6 +1,11 @@
 """A tiny recipe, with its data, for every model type in the registry."""
 
+import json
+from pathlib import Path
+
+import pytest
 import torch
+from huggingface_hub import try_to_load_from_cache
 from transformers import (
     BertConfig,
     BertModel,
@@ -14,6 +19,17 @@ from syntax_models.data.pairs import Pair
 from syntax_models.data.treebanks import Sentence
 from syntax_models.training.tasks.pairs import PairTask
 from syntax_models.training.tasks.registry import TASKS
+
+_SNIPS = json.loads((Path(__file__).parents[1] / "model_cards/qcfg-snips/config.json").read_text())
+needs_english_encoder = pytest.mark.skipif(
+    not all(
+        try_to_load_from_cache(
+            _SNIPS["pretrained_encoder"], name, revision=_SNIPS["encoder_revision"]
+        )
+        for name in ("config.json", "model.safetensors", "tokenizer.json")
+    ),
+    reason="the English encoder is not cached; run the README's example once",
+)
 
 SPANS = {"parser": "spans", "experts": 2, "context": "mixed", "reverse_expert": True, "copy": True}
 # The span grammar shares little with the paper's, so it is tested as a model of its own.

@@ -18,7 +18,7 @@ from syntax_models.training.cards import UNDESCRIBED
 from syntax_models.training.cards.builder import build_card
 from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.run import train, train_seeds
-from tests.tiny import MODEL_TYPES, task_for, tiny_recipe
+from tests.tiny import MODEL_TYPES, needs_english_encoder, task_for, tiny_recipe
 from tests.training.toy import write_pairs
 
 MODEL_CARDS = Path(__file__).parents[2] / "model_cards"
@@ -54,7 +54,21 @@ def test_every_model_has_a_true_card_whose_example_runs(tiny_run, model_type):
         assert printed == example["output"]["text"]
 
 
-@pytest.mark.parametrize("folder", SHIPPED, ids=lambda folder: folder.name)
+def test_a_card_credits_a_base_model_from_the_hub_and_names_no_folder(tiny_run, tmp_path):
+    folder = tiny_run("qcfg_spans")
+    recipe = load_recipe(folder / "recipe.yaml")
+    results = json.loads((folder / "results.json").read_text())
+    for name, credited in ("maker/encoder", "maker/encoder"), (str(tmp_path), None):
+        own = replace(recipe, model=recipe.model | {"pretrained_encoder": name})
+        assert ModelCard(build_card(task_for("qcfg"), own, [results])).data.base_model == credited
+
+
+def marked(folder):
+    has_encoder = json.loads((folder / "config.json").read_text()).get("pretrained_encoder")
+    return pytest.param(folder, id=folder.name, marks=[needs_english_encoder] * bool(has_encoder))
+
+
+@pytest.mark.parametrize("folder", list(map(marked, SHIPPED)))
 def test_a_shipped_model_gives_its_card_s_examples(folder):
     assert run_example(folder).strip()
     for example in ModelCard.load(folder / "README.md").data.get("widget", []):

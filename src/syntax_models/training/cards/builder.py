@@ -37,6 +37,9 @@ def build_card(task: Task, recipe: Recipe, runs: Sequence[Results], weights: boo
     model_type, trained_on_named = recipe.model["type"], first["origins"]["train"] in _NAMED
     # The Hub's ids are in lower case, and it refuses a card with any other.
     metadata: dict[str, Any] = {"license": recipe.license and recipe.license.lower()}
+    base = recipe.model.get("pretrained_encoder") or recipe.model.get("pretrained_model")
+    if base and _is_hub_id(base):
+        metadata["base_model"] = base
     if results := _eval_results(task, recipe, first):
         name = f"{model_type}-{recipe.data.name}" if trained_on_named else model_type
         metadata |= {"model_name": name, "eval_results": results}
@@ -90,13 +93,17 @@ def _eval_results(task: Task, recipe: Recipe, run: Results) -> list[EvalResult]:
 def _dataset(task: Task, recipe: Recipe, origin: str | None) -> dict[str, Any]:
     """The Hub takes `dataset_type` for an id. It is required, and by custom `unknown` for none."""
     data = recipe.data
-    if origin == "hub" and HUB_ID.fullmatch(data.dataset) and not Path(data.dataset).exists():
+    if origin == "hub" and _is_hub_id(data.dataset):
         part = {"dataset_config": data.dataset_config, "dataset_revision": data.dataset_revision}
         return {"dataset_type": data.dataset, "dataset_name": data.dataset, **part}
     if origin in _NAMED:
         title = task.datasets[data.name].title
         return {"dataset_type": "unknown", "dataset_name": title, "dataset_config": data.name}
     return {"dataset_type": "unknown", "dataset_name": "Unnamed data"}
+
+
+def _is_hub_id(name: str) -> bool:
+    return bool(HUB_ID.fullmatch(name)) and not Path(name).exists()
 
 
 def public_recipe(recipe: Recipe) -> dict[str, Any]:

@@ -28,6 +28,7 @@ qcfg: &qcfg
   example: [source, output]
   limits:
     - &spaces It writes only the target words of its training data, and any that it can copy.
+    - Its `confidence` holds for text like its validation data. It answers anything else too.
     - Decoding searches among derivations and rescores them, so it can miss the best output.
     - Some pairs cannot be derived. They score `-inf`, and perplexity leaves them out.
     - Its trees are learnt to fit the pairs, and need not be a linguist's.

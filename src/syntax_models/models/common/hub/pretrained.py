@@ -69,4 +69,5 @@ def load(auto_class: Any, name: str, revision: str | None, **options: Any) -> An
         except Exception as error:
             cause = str(error)
     cause = " ".join(cause.partition("\n\n")[0].split())
-    raise InputError(f"cannot load the pretrained model {name}: {cause}")
+    advice = "" if Path(name).is_absolute() else ". Once fetched, it is cached for later runs"
+    raise InputError(f"cannot load the pretrained model {name}: {cause.rstrip('.')}{advice}")
