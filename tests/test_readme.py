@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tiny import PAIRS, TREES
+from tests.tiny import PAIRS, TREES, needs_english_encoder
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -31,10 +31,18 @@ def test_the_first_command_learns_scan(cli, tmp_path, monkeypatch):
 
 def test_the_python_prints_what_its_comment_says(capsys, monkeypatch):
     monkeypatch.chdir(ROOT)
-    (code,) = blocks("python")
+    _, code = blocks("python")
     exec(code, {})
     first, *alignment = capsys.readouterr().out.splitlines()
     assert f"# {first}\n" in code and f"target: {first}" in alignment
+
+
+@needs_english_encoder
+def test_the_snips_model_prints_what_the_comments_say(capsys, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    code, _ = blocks("python")
+    exec(code, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"^print.*  # (.*)", code, re.M)
 
 
 def test_the_paraphraser_prints_what_the_text_says(cli, monkeypatch):
