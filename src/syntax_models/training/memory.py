@@ -24,7 +24,7 @@ from syntax_models.training.recipe.builder import Draft, SettingsConflict, gathe
 from syntax_models.training.recipe.files import Settings
 from syntax_models.training.tasks.pairs import PairTask
 
-# The constants are fitted to measured runs on Linux; docs/data.md compares some.
+# The constants are fitted to measured runs on Linux.
 LIBRARIES_MB = 480
 COMPILED_CHARTS_MB = 100
 BYTES_PER_WORD_OF_DATA = 60
