@@ -8,10 +8,12 @@ import pytest
 import yaml
 
 from syntax_models.errors import InputError
+from syntax_models.pipelines.loading import load_model
 from syntax_models.training.recipe import files
 from syntax_models.training.run import train, train_seeds
 from syntax_models.training.tasks import Choice
 from syntax_models.training.tasks.registry import TASKS
+from tests.tiny import tiny_recipe
 from tests.training.toy import PAIRS, TOY_TASK, ToyModel, assert_same_run, write_pairs
 
 FIXTURE = Path(__file__).parents[1] / "fixtures" / "format-1" / "unfinished"
@@ -136,6 +138,25 @@ def test_a_key_that_the_run_lacks_has_its_default(mine, upgrade, stopped, tmp_pa
         train("toy", out, settings=mine | {"warmup_steps": 5})
     train("toy", out, settings=mine)
     assert_same_run(out, tmp_path / "unbroken")
+
+
+def test_an_older_run_reads_its_trees_as_it_did(tmp_path, monkeypatch):
+    recipe = tiny_recipe("lstm_language_model", tmp_path, checkpoint_every=2)
+    with Path(recipe["data.train_file"]).open("a", encoding="utf-8") as file:
+        file.write("(ROOT (NP (-LRB- -LSB-) (CD 1\\/2) (-RRB- -RSB-)))\n")
+    out, model = tmp_path / "run", TASKS["lstm_language_model"].model_class
+
+    def stop(_, fraction):
+        if fraction > 0.4:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(model, "set_training_progress", stop)
+        train(recipe, out, settings={"data.respell": False})
+    edit_run(out, lambda run: [run["recipe"]["data"].pop("respell"), run.pop("history")])
+    for folder, word in (out, "-LSB-"), (tmp_path / "new", "["):
+        train(recipe, folder)
+        assert word in load_model(folder)[1].get_vocab()
 
 
 def test_a_damaged_history_is_one_message(mine, bundle, stopped, tmp_path):

@@ -29,7 +29,7 @@ class Sentence:
     origin: str = field(default="", compare=False)
 
     @classmethod
-    def from_tree(cls, text: str, origin: str = "") -> "Sentence":
+    def from_tree(cls, text: str, origin: str = "", respelt: bool = True) -> "Sentence":
         """Read and clean one bracketed tree."""
         try:
             tree = read_tree(text)
@@ -37,19 +37,21 @@ class Sentence:
                 raise InputError("the tree has no words.")
         except InputError as error:
             raise InputError(f"{origin}: {error}" if origin else str(error)) from None
-        return _sentence(tree, origin)
+        return _sentence(tree, origin, respelt)
 
 
-def _sentence(tree: PennTree, origin: str) -> Sentence:
-    text = respell(tree.text)
+def _sentence(tree: PennTree, origin: str, respelt: bool) -> Sentence:
+    text = respell(tree.text) if respelt else tree.text
     return Sentence(tree.words if text == tree.text else (*map(respell, tree.words),), text, origin)
 
 
 class Treebank:
     """Streams the sentences of a file or a folder. The counts are final after the last one."""
 
-    def __init__(self, path: FilePath, *, encoding: str | None = None) -> None:
-        self.path = Path(path)
+    def __init__(
+        self, path: FilePath, *, encoding: str | None = None, respelt: bool = True
+    ) -> None:
+        self.path, self._respelt = Path(path), respelt
         self.files = [TextFile(file, encoding) for file in _tree_files(self.path, encoding)]
         self.wordless = 0
 
@@ -61,7 +63,7 @@ class Treebank:
             for tree in read_trees(file, file.error):
                 if tree.words:
                     found += 1
-                    yield _sentence(tree, f"{name}:{tree.line}")
+                    yield _sentence(tree, f"{name}:{tree.line}", self._respelt)
                 else:
                     self.wordless += 1
                     first_wordless = first_wordless or f"{name}:{tree.line}"
@@ -75,15 +77,17 @@ class Treebank:
             )
 
 
-def read_treebank(path: FilePath, *, encoding: str | None = None) -> list[Sentence]:
+def read_treebank(
+    path: FilePath, *, encoding: str | None = None, respelt: bool = True
+) -> list[Sentence]:
     """Every sentence in a file of Penn-style trees, or in all such files under a folder.
 
-    A table with a column `tree` is read too.
+    A table with a column `tree` is read too. Unless `respelt`, escapes such as `-LSB-` stay.
     """
     if not is_treebank(path, encoding=encoding) and has_any_column(path, [TREE_COLUMN], encoding):
         rows = read_named_columns(path, [TREE_COLUMN], encoding=encoding)
-        return [Sentence.from_tree(cells[TREE_COLUMN], origin) for origin, cells in rows]
-    return list(Treebank(path, encoding=encoding))
+        return [Sentence.from_tree(cells[TREE_COLUMN], origin, respelt) for origin, cells in rows]
+    return list(Treebank(path, encoding=encoding, respelt=respelt))
 
 
 def is_treebank(path: FilePath, *, encoding: str | None = None) -> bool:
@@ -150,7 +154,9 @@ TREEBANKS = {
 }
 
 
-def load_treebank(name: str, split: str, data_dir: FilePath | None) -> list[Sentence]:
+def load_treebank(
+    name: str, split: str, data_dir: FilePath | None, respelt: bool = True
+) -> list[Sentence]:
     """One split of a named treebank, from the data folder or from the treebank's own folder."""
     if name not in TREEBANKS:
         raise InputError(f"Unknown treebank {name!r}. Choose from: {', '.join(TREEBANKS)}.")
@@ -166,5 +172,5 @@ def load_treebank(name: str, split: str, data_dir: FilePath | None) -> list[Sent
     own = folder.resolve().name.lower() == name
     for path in folder / file, *([folder / file.name] if own else []):
         if path.is_file():
-            return read_treebank(path)
+            return read_treebank(path, respelt=respelt)
     raise InputError(f"{folder / file}: no such file. --data-dir must hold {file}.")

@@ -33,6 +33,8 @@ _PLACES = (
     "log_with",
     *HUB_KEYS,
 )
+# Keys whose default is not what happened before they existed.
+_BEFORE = {"data.respell": False}
 _DAMAGED = "is damaged; start again with --overwrite"
 
 
@@ -133,7 +135,7 @@ def _with_defaults(run: Run, origin: str) -> dict[str, Any]:
     saved = as_settings(run["recipe"], origin)
     if "model.type" not in saved:
         raise InputError(f"{origin}: {_DAMAGED}")
-    known = known_keys(task_of(saved))
+    known, saved = known_keys(task_of(saved)), as_settings(_BEFORE, origin) | saved
     return _flat(Draft({key: each for key, each in saved.items() if key in known}).recipe)
 
 

@@ -35,18 +35,24 @@ class TreeTokenizerSettings:
     lowercase: bool = False
 
 
+@dataclass(frozen=True, kw_only=True)
+class TreeDataSettings(DataSettings):
+    respell: bool = True
+
+
 class TreeTask(Task[Sentence]):
-    data_settings = DataSettings
+    data_settings = TreeDataSettings
     tokenizer_settings = TreeTokenizerSettings
     datasets = TREEBANKS
     validation_metrics = ("perplexity", "reconstruction_perplexity")
     derived_fields = ("vocab_size", "tree_vocab_size", "lexicon")
 
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Sentence]:
-        return load_treebank(recipe.data.name, split, data_dir)
+        return load_treebank(recipe.data.name, split, data_dir, recipe.data.respell)
 
     def read_file(self, split: str, recipe: Recipe) -> list[Sentence]:
-        return read_treebank(getattr(recipe.data, f"{split}_file"), encoding=recipe.data.encoding)
+        path = getattr(recipe.data, f"{split}_file")
+        return read_treebank(path, encoding=recipe.data.encoding, respelt=recipe.data.respell)
 
     def read_dataset(self, dataset: Any, name: str, recipe: Recipe) -> list[Sentence]:
         columns = dataset.column_names
@@ -57,7 +63,7 @@ class TreeTask(Task[Sentence]):
         for index, tree in enumerate(dataset[column]):
             if not isinstance(tree, str):
                 raise InputError(f"{name}[{index}]: {column} must be text, not {tree!r}")
-            sentences.append(Sentence.from_tree(tree, f"{name}[{index}]"))
+            sentences.append(Sentence.from_tree(tree, f"{name}[{index}]", recipe.data.respell))
         return sentences
 
     def length_check(self, split: str, recipe: Recipe) -> Callable[[Sentence], str | None]:
