@@ -1,6 +1,6 @@
 """The runs and tables of docs/real-language.md.
 
-python -m experiments.language --data-dir DATA [styleptb translation cogs]
+python -m experiments.language --data-dir DATA [styleptb translation]
 """
 
 from pathlib import Path
@@ -92,23 +92,5 @@ def translation(study: Study) -> Rows:
         yield [model[0], *_cells(study, "en-fr", folders), right]
 
 
-def by_case(study: Study, folder: Path) -> dict:
-    def measure(model: Any, tokenizer: Any) -> dict:
-        results = evaluate_pairs(model, tokenizer, load_split("cogs", "gen", study.data_dir))
-        return {**results.by_column("case"), "All cases": results.metrics}
-
-    return study.score(folder, "gen", measure) | {"In distribution": results_of(folder)["test"]}
-
-
-def cogs(study: Study) -> Rows:
-    models = QCFG, LSTM, TRANSFORMER
-    folders = [run(study, "cogs", model, SEEDS[0]) for model in models]
-    reports = [by_case(study, folder) for folder in folders]
-    yield ["Case", *(title for title, *_ in models)]
-    for case in reports[0]:
-        yield [case, *(f"{100 * report[case]['exact_match']:.1f}" for report in reports)]
-    yield ["CPU s", *(f"{results_of(folder)['cpu_seconds']:.0f}" for folder in folders)]
-
-
 if __name__ == "__main__":
-    main(__doc__, Path("runs/language"), [styleptb, translation, cogs])
+    main(__doc__, Path("runs/language"), [styleptb, translation])

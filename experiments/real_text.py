@@ -28,6 +28,7 @@ WITHOUT = {
     "No pretrained encoder": {"model.pretrained_encoder": None},
     "One expert": {"model.experts": 1},
     "No reverse expert": {"generation.reverse_weight": 0.0},
+    "No tally": {"model.tally": False},
     "No habits": {"generation.habit_weight": 0.0},
     "No recombination": {"model.recombination": 0.0},
 }

@@ -10,6 +10,7 @@ model:
   context: auto
   long_history: auto
   reverse_expert: auto
+  tally: auto
   dropout: 0.25
   copy: true
   word_shortcut: false  # These two are the paper's grammar's.

@@ -15,6 +15,7 @@ model:
   scaled_scores: auto
   dropout: 0.2
   copy: auto
+  induced_rules: auto
   pretrained_encoder: auto
   max_source_length: auto
   max_target_length: auto

@@ -13,8 +13,10 @@ from safetensors import safe_open
 from transformers import AutoModel, DataCollatorForSeq2Seq, pipeline
 
 from syntax_models import InputError, QCFGConfig, QCFGForConditionalGeneration, QCFGTokenizer, train
+from syntax_models.models.common.tokenization.vocabulary import UNK
 from syntax_models.models.qcfg import spans
 from syntax_models.models.qcfg.forest import read_targets
+from syntax_models.models.qcfg.spans import tally
 from syntax_models.models.qcfg.spans.recombination import recombine
 from syntax_models.models.qcfg.spans.shape import Habits, Reader
 from syntax_models.trees.brackets import is_balanced
@@ -206,6 +208,44 @@ def test_a_frozen_encoder_is_named_and_a_tuned_one_is_saved(encoder, tmp_path, t
     shutil.rmtree(encoder)
     with pytest.raises(InputError, match="cannot load the pretrained model"):
         pipeline("transduction", model=str(tmp_path / "run"))("walk twice")
+
+
+def test_a_tallys_cost_is_that_of_refitting_without_each_pair():
+    draw = torch.Generator().manual_seed(0)
+    inputs = torch.randn(12, 3, generator=draw).double()
+    targets = [tuple(row) for row in torch.randint(4, 9, (12, 5), generator=draw).tolist()]
+    model = tally.Tally(3, 7)
+    model.fit(inputs, targets)
+    counts = torch.zeros(12, 7).double()
+    for row, target in enumerate(targets):
+        for word, run in itertools.groupby(w if w < 7 else UNK for w in target):
+            counts[row, word] += 1 if word == UNK else len(list(run))
+    x, y = inputs - inputs.mean(0), counts - counts.mean(0)
+    penalty = tally.RIDGE * x.square().sum(1).mean() * torch.eye(3)
+
+    def error(row, rows):
+        return y[row] - x[row] @ torch.linalg.solve(
+            x[rows].T @ x[rows] + penalty, x[rows].T @ y[rows]
+        )
+
+    left_out = torch.stack([error(row, torch.arange(12) != row) for row in range(12)])
+    spread = left_out.T @ left_out / 12 + tally.LEAST_VARIANCE * torch.eye(7)
+    errors = [error(row, slice(None)) for row in range(12)]
+    expected = [float(each @ spread.inverse() @ each / 2) for each in errors]
+    assert model.costs(inputs, targets).tolist() == pytest.approx(expected, rel=1e-3)
+
+
+def test_the_tally_ranks_until_a_model_is_trained_further(encoder, tmp_path):
+    settings = {"model.pretrained_encoder": encoder, "model.tally": True, "learning_rate": 1e-6}
+    recipe = tiny_recipe("qcfg_spans", tmp_path)
+    recipe["data.validation_file"] = recipe["data.train_file"]
+    train(recipe, tmp_path / "run", settings=settings)
+    train(recipe, tmp_path / "next", init_from=tmp_path / "run")
+    for folder, is_heard in ("run", True), ("next", False):
+        pipe = pipeline("transduction", model=str(tmp_path / folder))
+        found = [pipe("walk twice", num_return_sequences=30, tally_weight=w) for w in (0, 100)]
+        assert (found[0] != found[1]) == is_heard
+        assert not is_heard or found[1][0]["generated_text"] == "WALK WALK"
 
 
 def recombined(rows, count=200):

@@ -15,7 +15,7 @@ from syntax_models.pipelines import batches
 from syntax_models.pipelines.base import BatchPipeline, UnknownWords, is_many
 from syntax_models.pipelines.batches import Result, encode, on_device
 from syntax_models.pipelines.confidence import Calibration
-from syntax_models.trees.alignment import Alignment
+from syntax_models.trees.alignment import RULE, Alignment
 from syntax_models.trees.spans import Node, SpanTree
 from syntax_models.validation import Probability, checked
 
@@ -198,8 +198,9 @@ def to_alignment(
     spans = sorted(derivation.source, key=lambda span: (span[0], -span[1]))
     index_of = {span: index for index, span in enumerate(spans)}
     source_nodes = (Node(start, end, f"[{index}]") for (start, end), index in index_of.items())
+    kinds = (RULE, "W") if derivation.induced else ("N{}", "P{}")
     target_nodes = (
-        Node(part.start, part.end, f"{'P' if part.preterminal else 'N'}{part.state}")
+        Node(part.start, part.end, kinds[part.preterminal].format(part.state))
         for part in derivation.target
     )
     return Alignment(

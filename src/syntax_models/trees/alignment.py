@@ -14,6 +14,8 @@ from syntax_models.trees.svg import draw_alignment
 
 # A target word, or the index of a target node that stands on another source node.
 Piece = str | int
+# The label of a target node that is one use of an induced rule.
+RULE = "R"
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,6 +90,8 @@ def rewrites(alignment: Alignment) -> Iterator[Rewrite]:
 
 def _pieces(alignment: Alignment, entry: int) -> list[Piece]:
     pieces = _frontier(alignment, entry)
+    if alignment.target.nodes[entry].label == RULE:
+        return pieces
     for place, piece in enumerate(pieces):
         # A node that only hands on to one part holds an operator, which belongs in this rule.
         while isinstance(piece, int) and alignment.source.children[alignment.links[piece]]:
@@ -132,7 +136,8 @@ def _describe(alignment: Alignment, top: int, pieces: list[Piece]) -> Rewrite:
         elif end - start == 1:
             pattern.append(source.text(node))
         else:
-            left, right = source.children[node]
-            pending += [")", right, " ", left, f"{names[node]}=(" if node in names else "("]
+            first, *others = source.children[node]
+            pending += [")", *(each for child in reversed(others) for each in (child, " "))]
+            pending += [first, f"{names[node]}=(" if node in names else "("]
     target = [each if isinstance(each, str) else names[alignment.links[each]] for each in pieces]
     return Rewrite("".join(pattern), " ".join(target), not source.children[top])

@@ -40,6 +40,8 @@ class QCFGConfig(SyntaxConfig):
     word_shortcut: bool = False
     scaled_scores: bool = False
     tree_samples: Count = 1
+    induced_rules: bool = False
+    rule_lines: list | None = None  # Those rules, filled in from the training pairs.
     # The tokenizer's `target_brackets()`. With them, every output is well bracketed.
     brackets: list | None = None
     # Fitted on validation data when a run ends; see `Calibration`.
@@ -51,9 +53,10 @@ class QCFGConfig(SyntaxConfig):
     long_history: bool = False
     reverse_expert: bool = False
     recombination: Probability = 0.0
-    max_pair_cells: Count = 6400  # In training: a source's words times its target's.
+    max_pair_cells: Count = 4096  # In training: a source's words times its target's.
     pretrained_encoder: str | None = None
     tune_encoder: bool = False
+    tally: bool = False
     # Filled in from the pretrained encoder, when a model is first built.
     encoder_revision: str | None = None
     encoder_config: dict | None = None
@@ -63,6 +66,8 @@ class QCFGConfig(SyntaxConfig):
         super().__post_init__(**kwargs)
         if self.tune_encoder and not self.pretrained_encoder:
             raise InputError("tune_encoder needs a pretrained_encoder")
+        if self.tally and (self.tune_encoder or not self.pretrained_encoder):
+            raise InputError("tally needs a pretrained_encoder, and no tune_encoder")
         if self.parser == "spans":
             return
         if self.pretrained_encoder or self.reverse_expert or self.experts > 1:

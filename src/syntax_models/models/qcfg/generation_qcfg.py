@@ -27,6 +27,7 @@ class QCFGGenerationSettings:
     num_beams: Beams = 1
     reverse_weight: NotNegative = 0.3
     habit_weight: NotNegative = 1.0
+    tally_weight: NotNegative = 0.2
 
 
 def decode(

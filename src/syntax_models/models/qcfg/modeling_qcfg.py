@@ -26,6 +26,7 @@ from syntax_models.models.common.modeling import (
     SyntaxModel,
 )
 from syntax_models.models.common.tokenization.vocabulary import PAD
+from syntax_models.models.qcfg import induced
 from syntax_models.models.qcfg.compositional_rules import CompositionalRules
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.encoders import NearestWords, TreeEncoder
@@ -123,12 +124,12 @@ class QCFGForConditionalGeneration(SyntaxModel):
         for part in (self.lexicon, self.loans):
             if part is not None:
                 part.observe(examples)
-        self._observe_spans(examples)
+        self._observe_pairs(examples)
 
     def observe_more_data(self, examples: Sequence[Mapping[str, Any]], old_config: Any) -> None:
         if self.lexicon is not None:
             self.lexicon.observe_more(examples, old_config)
-        self._observe_spans(examples)
+        self._observe_pairs(examples)
 
     def start_new_words(self, old_config: Any, stand_ins: Sequence[StandIn]) -> None:
         if self.spans is None and isinstance(self.parser, SourceParser):
@@ -142,14 +143,18 @@ class QCFGForConditionalGeneration(SyntaxModel):
     def words_are_independent(self) -> bool:
         return self.spans is None and isinstance(self.rules, CompositionalRules)
 
-    def _observe_spans(self, examples: Sequence[Mapping[str, Any]]) -> None:
+    def _observe_pairs(self, examples: Sequence[Mapping[str, Any]]) -> None:
+        if self.spans is None and not self.config.induced_rules:
+            return
+        sources, targets = [], []
+        for example in examples:
+            columns = {name: torch.tensor([ids]) for name, ids in example.items()}
+            targets += read_targets(self.config, columns.pop("labels"))
+            sources += self._read(**columns)
         if self.spans is not None:
-            sources, targets = [], []
-            for example in examples:
-                columns = {name: torch.tensor([ids]) for name, ids in example.items()}
-                targets += read_targets(self.config, columns.pop("labels"))
-                sources += self._read(**columns)
             self.spans.observe(sources, targets)
+        if self.config.induced_rules:
+            induced.learn(self.config, sources, targets)
 
     def forward(
         self,
@@ -172,6 +177,9 @@ class QCFGForConditionalGeneration(SyntaxModel):
         columns = copy_ids, marks, split_depths, word_shapes, piece_ids
         sources = self._read(input_ids, attention_mask, *columns)
         targets = read_targets(self.config, labels)
+        ruled = [{}] * len(sources) if self.training else induced.answers(self.config, sources)
+        given = [own.get(target) for own, target in zip(ruled, targets, strict=True)]
+        targets = [() if each else target for each, target in zip(given, targets, strict=True)]
         if self.spans is not None:
             scores, other_terms = self._summed_scores(self.spans, sources, targets)
         elif self.training:
@@ -182,6 +190,11 @@ class QCFGForConditionalGeneration(SyntaxModel):
         else:
             trees = {row: [tree] for row, tree in self._best_trees(sources).items()}
             scores, other_terms = self._scores(sources, targets, trees)[:, 0], 0.0
+        if any(ruled):
+            scores = torch.maximum(
+                scores + scores.new_tensor([math.log(induced.FALLBACK) * bool(r) for r in ruled]),
+                scores.new_tensor([each.score if each else -math.inf for each in given]),
+            )
         total = scores.masked_fill(scores.isneginf(), 0.0).sum() + other_terms
         return LikelihoodOutput(loss=-total / max(1, len(sources)), log_likelihood=scores.detach())
 
@@ -216,7 +229,14 @@ class QCFGForConditionalGeneration(SyntaxModel):
         sources = self._read(input_ids, attention_mask, *columns)
         nothing: tuple[Words, float, float] = (PAD,), -torch.inf, 0.0
         results = [nothing] * (len(sources) * num_return_sequences)
-        for row, found in self._decode(sources, chosen, num_return_sequences).items():
+        ruled = induced.answers(self.config, sources)
+        rest = [row for row, own in enumerate(ruled) if not own]
+        decoded = self._decode([sources[row] for row in rest], chosen, num_return_sequences)
+        by_row = {rest[place]: found for place, found in decoded.items()}
+        for row, own in enumerate(ruled):
+            found = by_row.get(row) or [
+                (words, *own[words][:2]) for words in own if len(words) <= chosen.max_length
+            ]
             first, found = row * num_return_sequences, found[:num_return_sequences]
             results[first : first + len(found)] = found
         rows = [torch.tensor(words) for words, _, _ in results]
@@ -258,6 +278,9 @@ class QCFGForConditionalGeneration(SyntaxModel):
         """Each pair's best source tree and best derivation from it; None if there is none."""
         sources, targets = self._read(**columns), read_targets(self.config, labels)
         derivations: list[Derivation | None] = [None] * len(sources)
+        for row, own in enumerate(induced.answers(self.config, sources)):
+            if each := own.get(targets[row]):
+                derivations[row], targets[row] = induced.derivation(each.tree, sources[row]), ()
         if self.spans is not None:
             if rows := [row for row, source in enumerate(sources) if source.words and targets[row]]:
                 found = self.spans.derivations(

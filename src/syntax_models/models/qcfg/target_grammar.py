@@ -140,3 +140,5 @@ class Derivation:
     """The source tree's spans, in post-order, with its leaves."""
     target: list[Constituent]
     """In pre-order. A unary chain repeats its span, and a copied phrase has no children."""
+    induced: bool = False
+    """Whether induced rules made it, and not the networks."""

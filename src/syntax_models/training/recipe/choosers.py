@@ -1,9 +1,10 @@
 """How the keys that a recipe sets to `auto` are picked, from training and validation data."""
 
 import math
-from collections import Counter
+from collections import ChainMap, Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,10 @@ from syntax_models.data.pairs import Pair
 from syntax_models.data.units import SIDES, Side, share_seen_once
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub import pretrained
+from syntax_models.models.common.tokenization.vocabulary import FIRST_WORD, UNK
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
+from syntax_models.models.qcfg.induced.learning import answer, induce
+from syntax_models.models.qcfg.induced.rules import Example, spell
 from syntax_models.models.qcfg.spans.shape import SYMBOLS
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.files import AUTO, recipe_settings
@@ -46,6 +50,8 @@ LEAST_UNKNOWN, MOST_UNKNOWN = 0.005, 0.2
 # Real text has a tail of rare words however narrow its subject: this share is seen only once.
 CLOSED_TAIL = 0.1
 MOSTLY_NEW = 0.7
+# Induced rules are used if they do this well on so many validation pairs.
+RULES_RIGHT, RULES_WRONG, MOST_TRIED = 0.9, 0.04, 1000
 # Setting one of these asks for the paper's grammar, since the span grammar has no use for them.
 TREE_GRAMMAR_KEYS = (
     *("parser", "parser_hidden_size", "parser_nonterminals", "parser_preterminals", "encoder"),
@@ -60,6 +66,7 @@ LEAST_EPOCHS, EPOCHS, MOST_EPOCHS = 3, 18, 24
 # Past so many examples, one more expert gains more than longer training does.
 ENOUGH_EXAMPLES = 50_000
 LEAST_STEPS = 600
+FALLBACK_EXAMPLES = 30_000  # For networks that stand behind induced rules.
 MOST_EXPERTS = 4
 MOST_RARE_TARGETS = 1000
 # The reverse expert tells only the commonest source words apart.
@@ -99,7 +106,7 @@ def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
     closed = (tiny and settled) if overlap.value else (tiny or (settled and not has_tail))
     plain = not (recipe.tokenizer.has_emphasis or recipe.tokenizer.feature_columns)
     spelt = any(each.kind == "characters" for each in recipe.tokenizer.units)
-    if closed and plain and not spelt and model.get("copy") is not True:
+    if closed and plain and not (spelt or model.get("copy") is True or model.get("induced_rules")):
         return Choice("closed", f"a small closed language, with {facts}")
     kind = "rewriting" if overlap.value or model.get("copy") else "translation"
     if name := _papers_key(model):
@@ -107,6 +114,47 @@ def choose_kind(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recip
     if complaint := too_large(train, recipe):
         return Choice(kind, f"{complaint}, so the paper's grammar is used; {overlap.reason}")
     return Choice("open", f"open text, with {facts}")
+
+
+def choose_induced(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
+    """Induces rules, and tries them on the validation pairs."""
+    layout = recipe.tokenizer
+    if layout.has_emphasis or layout.has_trees or layout.feature_columns:
+        return Choice(False, "rules read a source's words alone")
+    if "characters" in (layout.source_units, layout.target_units):
+        return Choice(False, "rules are made of words, not letters")
+    if len(validation) < ENOUGH_TO_COMPARE:
+        return Choice(False, "there are too few validation pairs to try rules on")
+    if len(_counts(train, "source", recipe)) <= TINY_VOCABULARY:
+        return Choice(False, "over so few words, the compositional grammar generalises further")
+    fold = str.lower if layout.source_units == "text" else str
+    rows = [[_words(pair, side, recipe) for side in SIDES] for pair in (*train, *validation)]
+    sources = {fold(word) for source, _ in rows[: len(train)] for word in source}
+    written = {w for source, target in rows[: len(train)] for w in target if w not in source}
+    source_ids, target_ids = (
+        {word: number for number, word in enumerate(sorted(own), FIRST_WORD)}
+        for own in (sources, written)
+    )
+    size = FIRST_WORD + len(written)
+
+    def example(source: list[str], target: list[str]) -> Example:
+        ids = ChainMap(target_ids, {word: size + place for place, word in enumerate(source)})
+        return Example(
+            spell(source_ids.get(fold(word), UNK) for word in source),
+            *(spell(ids.get(word, UNK) for word in side) for side in (source, target)),
+        )
+
+    examples = [example(*row) for row in rows]
+    if (grammar := induce(examples[: len(train)], size)) is None:
+        return Choice(False, "no few rules explain the pairs")
+    tried = examples[len(train) :][:MOST_TRIED]
+    outputs = [answer(grammar, each) for each in tried]
+    right = fmean(output == each.target for output, each in zip(outputs, tried, strict=True))
+    wrong = 1 - right - outputs.count(None) / len(tried)
+    return Choice(
+        right >= RULES_RIGHT and wrong <= RULES_WRONG,
+        f"rules get {right:.1%} of the validation pairs right, and {abs(wrong):.1%} wrong",
+    )
 
 
 def choose_encoder(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
@@ -145,6 +193,14 @@ def choose_history(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> 
     return Choice(False, "with few target words, a short history carries over to new combinations")
 
 
+def choose_tally(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if not recipe.model.get("pretrained_encoder") or recipe.model.get("tune_encoder"):
+        return Choice(False, "it needs a frozen pretrained encoder")
+    if len(_written_words(train, recipe)) > SYMBOLS:
+        return Choice(False, "the targets are free text")
+    return Choice(True, "the whole source can tell how often each of a few symbols comes")
+
+
 def choose_reverse(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
     if recipe.model.get("parser") != "spans":
         return Choice(False, "only the span grammar has one")
@@ -175,6 +231,8 @@ def choose_recombination(train: Sequence[Pair], _: Sequence[Pair], recipe: Recip
 def choose_experts(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
     if recipe.model.get("parser") != "spans":
         return Choice(1, "only the span grammar has several")
+    if recipe.model.get("induced_rules"):
+        return Choice(1, "it answers only where the rules cannot")
     each = min(max(ENOUGH_EXAMPLES / len(train), LEAST_EPOCHS), EPOCHS)
     affordable = int(_affordable_epochs(train, recipe) / each) - recipe.model["reverse_expert"]
     return Choice(min(max(affordable, 1), MOST_EXPERTS), "as many as train in a few minutes")
@@ -188,6 +246,8 @@ def choose_max_examples(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe
     experts = recipe.model.get("experts", 1) + recipe.model.get("reverse_expert", False)
     epochs = min(max(_affordable_epochs(train, recipe) / experts, LEAST_EPOCHS), MOST_EPOCHS)
     count = max(round(epochs * len(train)), min(LEAST_STEPS * recipe.batch_size, 200 * len(train)))
+    if recipe.model.get("induced_rules"):
+        count = min(count, max(len(train), FALLBACK_EXAMPLES))
     return Choice(count, f"{count / len(train):.0f} passes over the data")
 
 
@@ -258,7 +318,7 @@ def choose_limit(
 def choose_max_length(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
     longest = max(len(_words(pair, "target", recipe)) for pair in (*train, *validation))
     limit = recipe.model.get("max_target_length")
-    if limit is not None and limit < 2 * longest:
+    if limit is not None and (limit < 2 * longest or recipe.model.get("induced_rules")):
         return Choice(limit, "the most that model.max_target_length allows")
     return Choice(2 * longest, f"twice the longest target, which has {longest} words")
 
@@ -359,6 +419,7 @@ def _suited_units(pairs: Sequence[Pair], side: Side) -> tuple[units.Kind, str]:
 PAIR_CHOOSERS: dict[str, Chooser] = {
     "tokenizer.source_units": partial(choose_units, "source"),
     "tokenizer.target_units": partial(choose_units, "target"),
+    "model.induced_rules": choose_induced,
     "data.kind": choose_kind,
     "model.pretrained_encoder": choose_encoder,
     "model.copy": choose_copy,
@@ -372,6 +433,7 @@ PAIR_CHOOSERS: dict[str, Chooser] = {
     "model.context": choose_context,
     "model.long_history": choose_history,
     "model.reverse_expert": choose_reverse,
+    "model.tally": choose_tally,
     "model.recombination": choose_recombination,
     "model.experts": choose_experts,
     "batch_size": choose_batch_size,

@@ -73,6 +73,7 @@ class PairTask(Task[Pair]):
         "target_vocab_size",
         "source_trees",
         "brackets",
+        "rule_lines",
         "calibration",
         "encoder_revision",
         "encoder_config",

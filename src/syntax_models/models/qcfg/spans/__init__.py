@@ -3,9 +3,11 @@
 Each expert is a whole grammar, trained by itself on the exact log p(target | source). Candidates
 come from their mixture, and are ranked by
 
-    mean log p(target | source) + reverse_weight · log p(source | target) − habit_weight · costs
+    mean log p(target | source) + reverse_weight · log p(source | target)
+        − habit_weight · costs − tally_weight · miscount
 
-The reverse grammar finds outputs that leave part of the source out; `Habits` has the costs.
+The reverse grammar finds outputs that leave part of the source out. `Habits` has the costs, and
+`Tally` the miscount.
 """
 
 import random
@@ -26,10 +28,11 @@ from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.forest import Source, Words
 from syntax_models.models.qcfg.generation_qcfg import QCFGGenerationSettings, agreement
 from syntax_models.models.qcfg.spans.expert import Encoded, Expert, Reading, Targets, padded, read
-from syntax_models.models.qcfg.spans.pretrained import PretrainedEncoder
+from syntax_models.models.qcfg.spans.pretrained import BATCH_SIZE, PretrainedEncoder
 from syntax_models.models.qcfg.spans.recombination import Recombined, recombine
 from syntax_models.models.qcfg.spans.search import Decoder
 from syntax_models.models.qcfg.spans.shape import SYMBOLS, Habits, Reader
+from syntax_models.models.qcfg.spans.tally import Tally, summaries
 from syntax_models.models.qcfg.target_grammar import Constituent, Derivation
 from syntax_models.models.qcfg.tokenization_qcfg import BRACKET
 
@@ -54,6 +57,7 @@ class Candidate(NamedTuple):
     """The experts' mean log p(target | source)."""
     reverse: float
     cost: float
+    miscount: float
 
 
 class SpanModel(nn.Module):
@@ -72,14 +76,23 @@ class SpanModel(nn.Module):
         reversed_sizes = sizes[1], min(sizes[0], SYMBOLS)
         self.reverse = Expert(config, reversed_sizes, "sentence") if config.reverse_expert else None
         self.habits = Habits(Reader(sizes[1], config.brackets or (), config.long_history))
+        symbols = self.habits.size
+        self.tally = Tally(self.encoder.size, symbols) if self.encoder and config.tally else None
         self.register_buffer("counts", torch.zeros(sizes[0], dtype=torch.long))
 
     def observe(self, sources: Sequence[Source], targets: Sequence[Words]) -> None:
+        is_new = not self.counts.any()
         counts = Counter(word for source in sources for word in source.words)
         self.counts[list(counts)] += self.counts.new_tensor(list(counts.values()))
         self.habits.observe(targets)
         if self.encoder is not None:
             self.encoder.keep([source.pieces for source in sources], self.counts.device)
+        if self.tally is not None and is_new:
+            parts = (sources[i : i + BATCH_SIZE] for i in range(0, len(sources), BATCH_SIZE))
+            self.tally.fit(torch.cat([summaries(p, self._vectors(p)) for p in parts]), targets)
+        elif self.tally is not None:
+            # Its own pairs are gone, and it would hold the new ones to the old counts.
+            self.tally.precision.zero_()
 
     def forward(
         self, sources: Sequence[Source], targets: Sequence[Words]
@@ -109,7 +122,8 @@ class SpanModel(nn.Module):
     def candidates(
         self, sources: Sequence[Source], settings: QCFGGenerationSettings, count: int
     ) -> list[list[Candidate]]:
-        encodings, device = self._encode(sources, EXACT), self.counts.device
+        vectors, device = self._vectors(sources), self.counts.device
+        encodings = self._encode(sources, EXACT, vectors)
         size, beams = self.config.target_vocab_size, max(settings.num_beams, count)
         # A bracket that training never had could not be known to balance.
         copies = [
@@ -146,7 +160,11 @@ class SpanModel(nn.Module):
             rows, targets = map(list, zip(*kept, strict=True))
             scores = self._score(encodings, sources, rows, targets).mean(0)
             reverse = self._score_reversed([sources[row] for row in rows], targets)
-            table = torch.stack([scores, reverse.to(scores), self.habits.costs(targets).to(scores)])
+            miscounts = torch.zeros_like(scores)
+            if self.tally is not None:
+                miscounts = self.tally.costs(summaries(sources, vectors)[rows], targets)
+            columns = scores, reverse, self.habits.costs(targets), miscounts
+            table = torch.stack([column.to(scores) for column in columns])
             for row, words, values in zip(rows, targets, table.T.tolist(), strict=True):
                 candidates[row].append(Candidate(words, *values))
         return candidates
@@ -317,8 +335,9 @@ def ranked(
     if not candidates:
         return []
     _, *columns = zip(*candidates, strict=True)
-    scores, reverse, costs = torch.tensor(columns, dtype=torch.float64)
+    scores, reverse, costs, miscounts = torch.tensor(columns, dtype=torch.float64)
     totals = scores + settings.reverse_weight * reverse - settings.habit_weight * costs
+    totals -= settings.tally_weight * miscounts
     shares = totals.softmax(0)
     keys = totals.tolist()
     if settings.rank_by == "per_word":
