@@ -1,9 +1,9 @@
 """How the keys that a recipe sets to `auto` are picked, from training and validation data."""
 
 import math
-from collections import ChainMap, Counter
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from statistics import fmean
 from typing import Any
 
@@ -16,10 +16,9 @@ from syntax_models.data.pairs import Pair
 from syntax_models.data.units import SIDES, Side, share_seen_once
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub import pretrained
-from syntax_models.models.common.tokenization.vocabulary import FIRST_WORD, UNK
 from syntax_models.models.qcfg.configuration_qcfg import QCFGConfig
 from syntax_models.models.qcfg.induced.learning import answer, induce
-from syntax_models.models.qcfg.induced.rules import Example, spell
+from syntax_models.models.qcfg.induced.rules import numbered
 from syntax_models.models.qcfg.spans.shape import SYMBOLS
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.files import AUTO, recipe_settings
@@ -129,22 +128,7 @@ def choose_induced(train: Sequence[Pair], validation: Sequence[Pair], recipe: Re
         return Choice(False, "over so few words, the compositional grammar generalises further")
     fold = str.lower if layout.source_units == "text" else str
     rows = [[_words(pair, side, recipe) for side in SIDES] for pair in (*train, *validation)]
-    sources = {fold(word) for source, _ in rows[: len(train)] for word in source}
-    written = {w for source, target in rows[: len(train)] for w in target if w not in source}
-    source_ids, target_ids = (
-        {word: number for number, word in enumerate(sorted(own), FIRST_WORD)}
-        for own in (sources, written)
-    )
-    size = FIRST_WORD + len(written)
-
-    def example(source: list[str], target: list[str]) -> Example:
-        ids = ChainMap(target_ids, {word: size + place for place, word in enumerate(source)})
-        return Example(
-            spell(source_ids.get(fold(word), UNK) for word in source),
-            *(spell(ids.get(word, UNK) for word in side) for side in (source, target)),
-        )
-
-    examples = [example(*row) for row in rows]
+    examples, size = numbered(rows, len(train), fold)
     if (grammar := induce(examples[: len(train)], size)) is None:
         return Choice(False, "no few rules explain the pairs")
     tried = examples[len(train) :][:MOST_TRIED]
@@ -318,6 +302,7 @@ def choose_limit(
 def choose_max_length(train: Sequence[Pair], validation: Sequence[Pair], recipe: Recipe) -> Choice:
     longest = max(len(_words(pair, "target", recipe)) for pair in (*train, *validation))
     limit = recipe.model.get("max_target_length")
+    # Rules reach far longer targets than training had.
     if limit is not None and (limit < 2 * longest or recipe.model.get("induced_rules")):
         return Choice(limit, "the most that model.max_target_length allows")
     return Choice(2 * longest, f"twice the longest target, which has {longest} words")
@@ -400,9 +385,14 @@ def _copying_pays(pairs: Sequence[Pair], recipe: Recipe) -> Choice:
 
 def _words(pair: Pair, side: Side, recipe: Recipe) -> list[str]:
     text = getattr(pair, side)
-    return recipe.tokenizer.units.of(side).split(
-        text.lower() if recipe.tokenizer.lowercase else text
-    )
+    kind = getattr(recipe.tokenizer, f"{side}_units")
+    return _split(kind, text.lower() if recipe.tokenizer.lowercase else text)
+
+
+@lru_cache(1 << 17)
+def _split(kind: units.Kind, text: str) -> list[str]:
+    """Most choosers go through every word."""
+    return units.Units(kind).split(text)
 
 
 def _counts(pairs: Sequence[Pair], side: Side, recipe: Recipe) -> Counter[str]:

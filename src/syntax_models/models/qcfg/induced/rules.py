@@ -4,9 +4,10 @@ Each word is one character, so that finding a phrase and filling a slot are sing
 The first few characters are the slots, which are numbered in the source's order.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from syntax_models.models.common.tokenization import vocabulary
 from syntax_models.models.common.tokenization.vocabulary import PAD, UNK
 
 SLOTS = 32
@@ -35,6 +36,29 @@ class Example(NamedTuple):
     copies: str
     """What each source word is in the target, if it is copied."""
     target: str
+
+
+def numbered(
+    rows: Sequence[Sequence[list[str]]], known: int, fold: Callable[[str], str]
+) -> tuple[list[Example], int]:
+    """Pairs of words, before there is a tokenizer; and the first target id that is a copy.
+
+    The vocabularies are those of the first `known` rows, with source words after `fold`.
+    """
+    sources = {fold(word) for source, _ in rows[:known] for word in source}
+    written = {word for source, target in rows[:known] for word in target if word not in source}
+    source_ids, target_ids = (
+        {word: number for number, word in enumerate(sorted(own), vocabulary.FIRST_WORD)}
+        for own in (sources, written)
+    )
+    size, examples = vocabulary.FIRST_WORD + len(written), []
+    for source, target in rows:
+        copies = {word: size + place for place, word in enumerate(source)}
+        sides = (
+            spell(target_ids.get(w) or copies.get(w, UNK) for w in own) for own in (source, target)
+        )
+        examples.append(Example(spell(source_ids.get(fold(w), UNK) for w in source), *sides))
+    return examples, size
 
 
 class Rule(NamedTuple):
