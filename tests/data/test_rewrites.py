@@ -1,0 +1,175 @@
+"""The rules that make a paraphraser's training pairs, and the checks on a rewrite."""
+
+import random
+
+import pytest
+from nltk import Tree
+
+from syntax_models.data.english import capitalize, detokenize
+from syntax_models.data.english.flaws import loose_flaw, named_flaw
+from syntax_models.data.english.rewrites import RULES, rewrites
+from syntax_models.data.english.syntaxes import SYNTAXES
+
+TOM, SAM, STOP, ASK = "(NP (NNP Tom))", "(NP (NNP Sam))", "(. .)", "(. ?)"
+
+
+def np(article, noun):
+    return f"(NP (DT {article}) (NN {noun}))"
+
+
+def said(subject, predicate, front=""):
+    return f"(ROOT (S {front} {subject} (VP {predicate}) {STOP}))"
+
+
+ME, IT = "(NP (PRP I))", "(NP (PRP It))"
+# The trees of the examples that `templates` shows.
+TREES = {
+    "indirect": f"(ROOT (SBARQ (WHADVP (WRB Where)) (SQ (VBZ is) {np('the', 'station')}) {ASK}))",
+    "question": said("", f"(VB Open) {np('the', 'window')}"),
+    "command": f"(ROOT (SQ (MD Could) (NP (PRP you)) (VP (VB open) {np('the', 'door')}) {ASK}))",
+    "direct": "(ROOT (SQ (VBP Do) (NP (PRP you)) (VP (VB know) (SBAR (WHADVP (WRB where)) "
+    f"(S (NP (PRP he)) (VP (VBD went))))) {ASK}))",
+    "request": said(ME, "(VBP need) (S (NP (PRP you)) (VP (TO to) (VP (VB wait))))"),
+    "suggestion": said("", f"(VB Let) (S (NP (PRP 's)) (VP (VB take) {np('a', 'break')}))"),
+    "active": said(np("The", "cake"), f"(VBD was) (VP (VBN eaten) (PP (IN by) {TOM}))"),
+    "plain": said(
+        "(NP (PRP we))",
+        "(MD 'll) (VP (VB stay))",
+        "(SBAR (IN If) (S (NP (PRP it)) (VP (VBZ rains)))) (, ,)",
+    ),
+    "fronted": said(TOM, f"(VBD bought) {np('a', 'car')} (NP (NN yesterday))"),
+    "inverted": said(
+        "(NP (NNP Paris))", f"(VBZ is) (NP {np('the', 'capital')} (PP (IN of) (NP (NNP France))))"
+    ),
+    "participle": said(
+        "(NP (PRP She))",
+        "(VP (VBD was) (VP (VBN born) (PP (IN in) (NP (NNP Rome))))) (CC and) "
+        "(VP (VBD died) (PP (IN in) (NP (NNP Oslo))))",
+    ),
+    "passive": said(np("The", "dog"), f"(VBD chased) {np('the', 'cat')}"),
+    "connective": f"(ROOT (S (S {ME} (VP (VBD tried))) (, ,) (CC but) "
+    f"(S {ME} (VP (VBD failed))) {STOP}))",
+    "extraposed": said(
+        IT, "(VBZ is) (ADJP (JJ hard)) (S (VP (TO to) (VP (VB learn) (NP (NNP French)))))"
+    ),
+    "raised": said(TOM, "(VBZ seems) (S (VP (TO to) (VP (VB be) (ADJP (JJ ill)))))"),
+    "likely": said(TOM, "(VBZ is) (ADVP (RB probably)) (ADJP (JJ asleep))"),
+    "comparative": said(TOM, f"(VBZ is) (ADJP (JJR taller) (PP (IN than) {SAM}))"),
+    "reporting": said(ME, "(VBP think) (SBAR (S (NP (PRP it)) (VP (VBZ 's) (ADJP (JJ late)))))"),
+    "pseudocleft": said(ME, f"(VBP need) {np('a', 'rest')}"),
+    "dative": said(TOM, f"(VBD gave) (NP (NNP Mary)) {np('the', 'key')}"),
+    "existential": said(np("A", "cat"), f"(VBZ is) (PP (IN on) {np('the', 'roof')})"),
+    "possessive": said(
+        ME, f"(VBD forgot) (NP {np('the', 'title')} (PP (IN of) {np('the', 'book')}))"
+    ),
+    "negative": said(ME, f"(VBP have) {np('no', 'money')}"),
+    "relative": said(
+        IT,
+        f"(VBZ is) (NP {np('a', 'film')} (SBAR (WHNP (WDT that)) (S (VP (VBD was) "
+        "(VP (VBN made) (PP (IN in) (NP (NNP Rome))))))))",
+    ),
+    "particle": said("", f"(VB Turn) (PRT (RP off)) {np('the', 'light')}"),
+    "cleft": said(TOM, f"(VBD broke) {np('the', 'window')}"),
+}
+
+
+def made(tree, name):
+    found = rewrites(tree).get(name)
+    return found and detokenize(capitalize(found.words))
+
+
+@pytest.mark.parametrize("name", SYNTAXES)
+def test_a_rule_gives_its_example_and_the_checks_pass_it(name):
+    example, rewritten, *_ = SYNTAXES[name]
+    assert detokenize(Tree.fromstring(TREES[name]).leaves()) == example
+    assert made(TREES[name], name) == rewritten and RULES.keys() == SYNTAXES.keys()
+    assert named_flaw(example, rewritten, name) is None
+
+
+@pytest.mark.parametrize(
+    ("helpers", "verb", "expected"),
+    [
+        ("(VBZ does) (RB n't)", "VB write", "aren't written"),
+        ("(MD wo) (RB n't)", "VB write", "won't be written"),
+        ("(VBZ has)", "VBN written", "have been written"),
+        ("(VBD was)", "VBG writing", "were being written"),
+    ],
+)
+def test_a_passive_keeps_the_tense_and_agrees(helpers, verb, expected):
+    tree = said("(NP (PRP She))", f"{helpers} (VP ({verb}) (NP (DT the) (NNS books)))")
+    assert made(tree, "passive") == f"The books {expected} by her."
+
+
+@pytest.mark.parametrize(
+    ("name", "tree"),
+    [
+        ("passive", said(TOM, f"(VBZ has) {np('a', 'car')}")),
+        ("passive", said(TOM, "(VBD washed) (NP (PRP$ his) (NN car))")),
+        ("active", said(IT, "(VBD was) (VP (VBN sent) (PP (IN by) (NP (NN mail))))")),
+        ("fronted", said(IT, f"(VBZ depends) (PP (IN on) {np('the', 'weather')})")),
+        ("fronted", said(ME, f"(VBP wonder) (SBAR (IN if) (S {TOM} (VP (VBD left))))")),
+        ("command", f"(ROOT (SQ (MD Can) (NP (PRP you)) (VP (VB speak) (NP (NNP French))) {ASK}))"),
+        (
+            "plain",
+            said(TOM, f"(VBD said) (SBAR (S {SAM} (VP (VBD left))))", "(NP (NN Today)) (, ,)"),
+        ),
+    ],
+)
+def test_a_rule_that_would_change_the_meaning_does_not_apply(name, tree):
+    assert made(tree, name) is None
+
+
+def test_a_name_does_not_pass_another_names_rewrite():
+    asked, direct = "Can you tell me where he is?", "Where is he?"
+    assert named_flaw(asked, direct, "direct") is None
+    assert named_flaw(asked, direct, "command") == "has lost 'tell'"
+
+
+def test_no_tree_makes_a_rule_fail():
+    """Parts of good trees, put together at random, stand for a parser's mistakes."""
+    draw, trees = random.Random(0), [Tree.fromstring(tree) for tree in TREES.values()]
+    parts = [part for tree in trees for part in tree[0].subtrees()]
+    applied = 0
+    for _ in range(3000):
+        tree = draw.choice(trees).copy(deep=True)
+        for _ in range(draw.randint(1, 2)):
+            node = draw.choice([each for each in tree.subtrees() if each.height() > 2])
+            place = draw.randrange(len(node))
+            new = [
+                draw.choice(parts).copy(deep=True) for _ in range(draw.randint(len(node) == 1, 2))
+            ]
+            node[:] = [*node[:place], *new, *node[place + 1 :]]
+        applied += len(rewrites(tree.pformat(margin=10**6)))
+    assert applied > 1000
+
+
+@pytest.mark.parametrize(
+    ("output", "flaw"),
+    [
+        ("Yesterday, Tom didn't eat at Wendy's 2 times.", None),
+        ("Yesterday, Tom did eat at Wendy's 2 times.", "has lost 'not'"),
+        ("Yesterday, Tom didn't eat at Wendy 2 times.", 'has respelt "Wendy\'s"'),
+        ("Yesterday, Tom didn't eat at wendy's 2 times.", "has respelt 'Wendy'"),
+        ("Yesterday, Tom didn't eat at Wendy's 3 times.", "has lost '2'"),
+        ("Yesterday, Tom didn't eats at Wendy's 2 times.", "has lost 'eat'"),
+        ("Times 2 Wendy's at eat didn't Tom yesterday.", "has scrambled the words"),
+        ("Tom didn't eat at Wendy's 2 times, yesterday.", "is the sentence unchanged"),
+    ],
+)
+def test_a_named_rewrite_may_only_move_words(output, flaw):
+    assert named_flaw("Tom didn't eat at Wendy's 2 times yesterday.", output, "fronted") == flaw
+
+
+@pytest.mark.parametrize(
+    ("output", "flaw"),
+    [
+        ("To leave is what she must do.", "has changed a question word"),
+        ("She may leave.", "has changed a modal"),
+        ("He must leave.", "has changed a person"),
+        ("Must she leave?", "has changed whether it asks"),
+        ("She must go.", "has lost 'leave'"),
+        ("Leave she must.", None),
+    ],
+)
+def test_a_rewrite_by_template_keeps_what_matters(output, flaw):
+    assert loose_flaw("She must leave.", output, same_words=True) == flaw
