@@ -8,7 +8,7 @@ from syntax_models import train
 from syntax_models.pipelines.loading import load_model
 from syntax_models.training.recipe.builder import gather_settings
 from syntax_models.training.recipe.files import bundled_recipes
-from tests.tiny import PAIRS, tiny_recipe
+from tests.tiny import PAIRS, tiny_recipe, tiny_t5
 
 
 @pytest.mark.parametrize("name", bundled_recipes())
@@ -23,6 +23,8 @@ def test_a_recipe_trains_at_toy_size(name, tmp_path):
     if "tokenizer.feature_columns" in given:
         lines = [f"{source}\t{target}\tV;PST\n" for source, target in PAIRS]
         (tmp_path / "pairs.tsv").write_text("".join(lines), encoding="utf-8")
+    if "model.pretrained_model" in given:
+        sizes["model.pretrained_model"] = tiny_t5(tmp_path.parent / "tiny-t5")
     del tiny["learning_rate"]
     settings = tiny | sizes | {"data.validation_file": tiny["data.train_file"]}
 

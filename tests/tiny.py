@@ -71,7 +71,7 @@ def tiny_recipe(model_type, folder, **settings):
             model[name] = 8 if name.endswith("_size") else 2
         elif name in ("layers", "residual_blocks"):
             model[name] = 1
-        elif name == "pretrained_model":
+        elif name == "pretrained_model" and model_type == "pretrained_seq2seq":
             model[name] = tiny_t5(folder.parent / "tiny-t5")
     recipe = {"model": model, "max_steps": 6, "batch_size": 4, "learning_rate": 0.03}
     return recipe | {"data.train_file": str(path), "generation.max_length": 6} | settings

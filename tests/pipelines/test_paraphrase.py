@@ -135,7 +135,7 @@ class Shouter(Paraphraser):
         super().__init__(*parts)
         self.batches, self.refusals = [], 0
 
-    def read_sentence(self, text, origin):
+    def read_sentence(self, text, origin, keep):
         return text
 
     def read_template(self, text):

@@ -117,7 +117,7 @@ def test_two_sentences_get_a_warning(para):
 )
 def test_flaws(para, text, expected):
     paraphraser = paraphraser_for(para.model, para.tokenizer)
-    source = paraphraser.read_sentence('Tom called "Mary" today.', "input 1")
+    source = paraphraser.read_sentence('Tom called "Mary" today.', "input 1", ())
     assert paraphraser.flaw(source, tokenize(text)) == expected
 
 

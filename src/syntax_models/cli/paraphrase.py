@@ -1,5 +1,6 @@
 """`paraphrase`, `sample`, `interpolate` and `templates`: the commands for models of sentences."""
 
+import re
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -24,11 +25,22 @@ def paraphrase(
         list[str] | None,
         Option(
             "--template",
-            help="A template, a full tree, an example sentence or auto. May be repeated.",
+            help="A name such as passive, a template, a full tree, an example sentence or auto. "
+            "May be repeated.",
         ),
     ] = None,
     template_column: Annotated[
         str | None, Option(help="The column of each row's template.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None,
+        Option(help="A regular expression for spans that come out as they are. May be repeated."),
+    ] = None,
+    keep_column: Annotated[
+        str | None, Option(help="The column of each row's span to keep; separate several with |.")
+    ] = None,
+    decline: Annotated[
+        bool | None, Option(help="Leave out doubtful results, where the model checks its own.")
     ] = None,
     count: options.Count = 1,
     as_json: options.JsonLines = False,
@@ -44,10 +56,15 @@ def paraphrase(
 ) -> None:
     """Rewrite each sentence, in the syntax of a template if one is given."""
     from syntax_models.pipelines.paraphrase import check_paraphraser, paraphraser_for
+    from syntax_models.pipelines.paraphrase.base import read_patterns
 
-    rows = Rows(texts, input_file, source_column, encoding)
+    rows, patterns = Rows(texts, input_file, source_column, encoding), read_patterns(keep)
+    if keep_column is not None:
+        keep_column = _column(rows, "keep", keep_column)
+    if template_column is not None and templates:
+        raise InputError("give either --template or --template-column")
     if template_column is not None:
-        template_column = _template_column(rows, template_column, templates)
+        template_column = _column(rows, "template", template_column)
     network, tokenizer = load_model(model, revision, device)
     check_paraphraser(network)
     paraphraser = paraphraser_for(network, tokenizer)
@@ -59,6 +76,7 @@ def paraphrase(
         latent_temperature=latent_temperature,
         max_length=max_length,
         min_score=min_score,
+        decline=decline,
         seed=seed,
     )
     doubts = getattr(network.generation_config, "good_score", None) is not None
@@ -72,7 +90,9 @@ def paraphrase(
             for row in batch:
                 own = "" if template_column is None else row.text(template_column)
                 wanted = paraphraser.read_templates(own, row.origin) if own else common
-                groups.append(paraphraser.requests(row.text(rows.column), wanted, row.origin))
+                text, spans = row.text(rows.column), row.text(keep_column) if keep_column else ""
+                kept = patterns + _spans(text, spans, row.origin)
+                groups.append(paraphraser.requests(text, wanted, row.origin, kept))
             found = paraphraser.paraphrase(groups, batch_size, generation)
             for row, results in zip(batch, found, strict=True):
                 write(row, results)
@@ -80,12 +100,18 @@ def paraphrase(
     paraphraser.notes.warn()
 
 
-def _template_column(rows: Rows, column: str, templates: list[str] | None) -> str:
-    if templates:
-        raise InputError("give either --template or --template-column")
+def _column(rows: Rows, role: str, column: str) -> str:
     if rows.table is None:
-        raise InputError("--template-column needs --input")
-    return find_column(rows.table, "template", column)
+        raise InputError(f"--{role}-column needs --input")
+    return find_column(rows.table, role, column)
+
+
+def _spans(text: str, cell: str, origin: str) -> list[re.Pattern[str]]:
+    spans = [cell] if cell in text else [span.strip() for span in cell.split("|")]
+    for span in spans:
+        if span not in text:
+            raise InputError(f"{origin}: the span to keep, {span[:60]!r}, is not in its sentence")
+    return [re.compile(re.escape(span)) for span in spans if span]
 
 
 def _columns(results: int, doubts: bool) -> list[tuple[str, int, str]]:
@@ -152,11 +178,13 @@ def templates(
     as_json: Annotated[bool, Option("--json", help="JSON Lines.")] = False,
     revision: options.Revision = None,
 ) -> None:
-    """List a model's templates, commonest first, with their counts in its training data."""
+    """List a model's named syntaxes, and then its commonest templates with their counts."""
     from syntax_models.pipelines.paraphrase import paraphraser_for
 
     for entry in paraphraser_for(*load_model(model, revision)).templates(top):
         line = f"{entry['count']:>9,} {entry['share']:>6.1%}  {entry['template']}"
+        if "example" in entry:
+            line = f"{entry['template']:>16}  {entry['example']} → {entry['rewritten']}"
         print(to_json(entry) if as_json else line)
 
 

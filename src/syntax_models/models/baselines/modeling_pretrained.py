@@ -18,9 +18,9 @@ from syntax_models.models.baselines.modeling_seq2seq import (
     Mask,
     Memory,
     Rows,
-    cache_name,
 )
 from syntax_models.models.common.hub import pretrained
+from syntax_models.models.common.hub.pretrained import cache_name
 from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids, keep_only, with_end
 from syntax_models.models.common.tokenization.vocabulary import EOS, FIRST_WORD, PAD, UNK

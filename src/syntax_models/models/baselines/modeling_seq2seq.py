@@ -1,7 +1,6 @@
 """What the sequence-to-sequence baselines share: scoring whole targets, and decoding."""
 
 from dataclasses import dataclass
-from inspect import signature
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import torch
@@ -23,11 +22,6 @@ from syntax_models.validation import Beams, Count
 States = Float[Tensor, "batch steps hidden"]
 Mask = Bool[Tensor, "batch length"]
 Rows = Int[Tensor, " rows"]
-
-
-def cache_name(network: type[nn.Module]) -> str:
-    """What a library decoder calls its cache, as keyword and as output. It changed within 5.x."""
-    return "cache" if "cache" in signature(network.forward).parameters else "past_key_values"
 
 
 class Memory(NamedTuple):

@@ -14,8 +14,8 @@ from syntax_models.models.baselines.modeling_seq2seq import (
     Rows,
     Seq2SeqModel,
     States,
-    cache_name,
 )
+from syntax_models.models.common.hub.pretrained import cache_name
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.tokenization.vocabulary import PAD
 

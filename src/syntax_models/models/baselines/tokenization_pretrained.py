@@ -1,21 +1,18 @@
 """A pretrained model's subword pieces, behind the units and sources of the other tokenizers."""
 
-import json
 from collections.abc import Iterable, Mapping
 from typing import Any, Self
 
-from tokenizers import Tokenizer
 from transformers import AutoTokenizer
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.hub import pretrained
 from syntax_models.models.common.tokenization.pairs import Seq2SeqTokenizer
+from syntax_models.models.common.tokenization.pieces import base_ids_of, pieces_of
 from syntax_models.models.common.tokenization.vocabulary import (
     BOS,
     EOS,
-    FIRST_WORD,
     PAD,
-    SPECIAL_TOKENS,
     UNK,
     word_to_token,
 )
@@ -23,8 +20,6 @@ from syntax_models.models.common.tokenization.vocabulary import (
 # Stand-ins for a space among spaced characters, and for SentencePiece's own sign for a space. Both
 # are white space to Python, so no normalised text holds them, and not to `tokenizers`.
 _SPACE, _SPACE_SIGN = "\x1e", "\x1f"
-# A unigram score that loses to any other spelling.
-_LAST_RESORT = -1e4
 
 
 class PretrainedSeq2SeqTokenizer(Seq2SeqTokenizer):
@@ -60,12 +55,12 @@ class PretrainedSeq2SeqTokenizer(Seq2SeqTokenizer):
         texts = [_spelt(words, words.read_source(source)) for source in sources]
         texts += [_spelt(words, target, target=True) for target in targets]
         characters = set("".join(texts)) - {" "}
-        pieces = _pieces_of(base, words._source.normalizer, characters)
+        pieces = pieces_of(base, words._source.normalizer, characters)
         options = {
             name: words.init_kwargs[name]
             for name in ("source_units", "target_units", "learnt_units", *vars(words.source_format))
         }
-        tokenizer = cls(pieces, pieces, base_ids=_base_ids(base), **options)
+        tokenizer = cls(pieces, pieces, base_ids=base_ids_of(base), **options)
         for target in dict.fromkeys(targets):
             written = tokenizer.decode(tokenizer(text_target=target)["input_ids"])
             if written != tokenizer.normalize(target):
@@ -139,51 +134,3 @@ def _spelt(tokenizer: Seq2SeqTokenizer, text: str, target: bool = False) -> str:
     if tags := getattr(text, "tags", ()):
         spelt += " " + "".join(tags).replace("⟩⟨", " ")
     return spelt.replace("▁", _SPACE_SIGN)
-
-
-def _pieces_of(base: Any, normalizer: Any, characters: set[str]) -> Tokenizer:
-    """The base's pieces under our ids. Its normaliser goes, since NFKC would write `ʰ` as `h`."""
-    layout = json.loads(base.backend_tokenizer.to_str())
-    layout |= dict.fromkeys(("normalizer", "post_processor", "truncation", "padding"))
-    layout["added_tokens"], model = [], layout["model"]
-    names = {index: name for name, index in base.get_vocab().items()}
-    reserved = set(_base_ids(base)["reserved"])
-    # No text is cut into a piece that holds a space, so a written `</s>` stays text.
-    pieces = [f"<reserved {i}>" if i in reserved else names[i] for i in range(max(names) + 1)]
-
-    def build(added: list[str]) -> Tokenizer:
-        spellings = [*SPECIAL_TOKENS.values(), *pieces, *added]
-        if model["type"] == "Unigram":
-            scores = dict(model["vocab"]) | dict.fromkeys(spellings[:FIRST_WORD], _LAST_RESORT)
-            least = min(score for _, score in model["vocab"])
-            own = {"vocab": [[s, scores.get(s, least)] for s in spellings], "unk_id": UNK}
-        else:
-            own = {"vocab": {spelling: index for index, spelling in enumerate(spellings)}}
-            own["unk_token"] = SPECIAL_TOKENS[UNK]
-        tokenizer = Tokenizer.from_str(json.dumps(layout | {"model": model | own}))
-        tokenizer.normalizer = normalizer
-        return tokenizer
-
-    # Doubled, because a piece may have a character only at the start of a word.
-    known = build([])
-    return build([each for each in sorted(characters) if UNK in known.encode(2 * each).ids])
-
-
-def _base_ids(base: Any) -> dict[str, Any]:
-    """The `size`, the ids around a `source` and before a `target`, and those that are no text."""
-    ids = set(base.get_vocab().values())
-    gaps = set(range(max(ids))) - ids
-
-    def ends(**text: str) -> list[list[int]]:
-        probe = base(**text, return_special_tokens_mask=True)
-        row, special = probe["input_ids"], probe["special_tokens_mask"]
-        return [row[: special.index(0)], row[len(row) - special[::-1].index(0) :]]
-
-    return {
-        "size": max(ids) + 1,
-        "source": ends(text="a"),
-        "target": ends(text_target="a")[0],
-        "end": base.eos_token_id,
-        "unknown": base.eos_token_id if base.unk_token_id is None else base.unk_token_id,
-        "reserved": sorted({*base.all_special_ids, *base.added_tokens_decoder, *gaps}),
-    }

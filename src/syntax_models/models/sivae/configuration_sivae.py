@@ -40,16 +40,29 @@ class SIVAEConfig(VariationalConfig):
     negations: str = ""
     lexicon: str | None = None
 
+    # A pretrained sentence encoder and decoder; see docs/paraphrasing.md.
+    pretrained_model: str | None = None
+    adapter_rank: Count = 32
+    sentence_noise: NotNegative = 0.01
+    # Filled in when a model is first built.
+    pretrained_revision: str | None = None
+    pretrained_config: dict | None = None
+    syntax_count: Count = 1
+    template_count: Count = 1
+
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self.check_latent_size("tree_latent_size")
-        if not self.bag:
+        if not (self.bag or self.pretrained_model):
             return
+        option = "bag" if self.bag else "pretrained_model"
         if (self.prior, self.syntax) != ("independent", "template"):
-            raise InputError("bag needs prior: independent and syntax: template")
+            raise InputError(f"{option} needs prior: independent and syntax: template")
         if self.inputless or self.word_dropout:
-            raise InputError("bag goes with neither inputless nor word_dropout")
-        if self.embedding_size % BAG_HEADS:
+            raise InputError(f"{option} goes with neither inputless nor word_dropout")
+        if self.pretrained_model and (self.bag or self.independence_weight):
+            raise InputError("pretrained_model goes with neither bag nor independence_weight")
+        if self.bag and self.embedding_size % BAG_HEADS:
             raise InputError(f"with bag, embedding_size must be a multiple of {BAG_HEADS}")
 
 
@@ -65,3 +78,5 @@ class SIVAEGenerationSettings(LatentGenerationSettings):
     """These five are for a model with a bag; see `bag.search`."""
     good_score: float | None = None
     """The pipeline marks a result as doubtful if it scores under this, or has a plain flaw."""
+    decline: bool = True
+    """With a pretrained model: whether the pipeline leaves out results that it would so mark."""

@@ -16,9 +16,11 @@ from syntax_models.models.common.sentences.generation import Search, SentenceOut
 from syntax_models.models.common.sentences.latents import Distribution, Latent, Vector
 from syntax_models.models.common.sentences.layers import SequenceDecoder, SequenceEncoder
 from syntax_models.models.common.sentences.modeling import Inference, Noise, VariationalModel
+from syntax_models.models.common.tokenization.vocabulary import PAD
 from syntax_models.models.sivae.adversary import TemplateAdversary, template_keys
 from syntax_models.models.sivae.bag.search import GuidedBagDecoder
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig, SIVAEGenerationSettings
+from syntax_models.models.sivae.pretrained import Encoding, PretrainedSentences, reading_loss
 from syntax_models.models.sivae.sentence_decoder import SentenceContext, SentenceDecoder
 from syntax_models.models.sivae.trees import (
     are_outlines,
@@ -37,9 +39,11 @@ class SIVAEForConditionalGeneration(VariationalModel):
     def __init__(self, config: SIVAEConfig) -> None:
         super().__init__(config)
         encoding, conditional = 2 * config.encoder_size, config.prior == "conditional"
-        self.sentence_encoder = SequenceEncoder(config.embedding_size, config.encoder_size)
-        self.sentence_head = config.latent_head(encoding, config.latent_size)
-        self.sentence_decoder = (GuidedBagDecoder if config.bag else SentenceDecoder)(config)
+        self.pretrained = PretrainedSentences(config) if config.pretrained_model else None
+        if self.pretrained is None:
+            self.sentence_encoder = SequenceEncoder(config.embedding_size, config.encoder_size)
+            self.sentence_head = config.latent_head(encoding, config.latent_size)
+            self.sentence_decoder = (GuidedBagDecoder if config.bag else SentenceDecoder)(config)
         self.tree_encoder = SequenceEncoder(config.tree_embedding_size, config.encoder_size)
         self.tree_head = config.latent_head(
             encoding + conditional * config.latent_size, config.tree_latent_size
@@ -67,7 +71,12 @@ class SIVAEForConditionalGeneration(VariationalModel):
         return self.config.latent_size + self.config.tree_latent_size
 
     def get_input_embeddings(self) -> nn.Module:
+        if self.pretrained is not None:
+            return super().get_input_embeddings()
         return self.sentence_decoder.embedding
+
+    def fixed_vocabulary(self) -> str | None:
+        return "it spells words in pieces" if self.pretrained else super().fixed_vocabulary()
 
     def forward(
         self,
@@ -75,8 +84,17 @@ class SIVAEForConditionalGeneration(VariationalModel):
         attention_mask: Ids | None = None,
         tree_ids: Ids | None = None,
         labels: Ids | None = None,
+        readings: Ids | None = None,
     ) -> LikelihoodOutput:
-        """The loss, and each row's ELBO from one draw. `labels` default to `input_ids`."""
+        """The loss, and each row's ELBO from one draw. `labels` default to `input_ids`.
+
+        A pretrained model gives log p(labels | sentence, syntax) instead; see `reading_loss` for
+        its `readings`.
+        """
+        if self.pretrained is not None:
+            words = self.checked_words(input_ids, attention_mask)
+            targets = words if labels is None else self.checked_words(labels)
+            return self._rewriting(self.pretrained, words, tree_ids, targets, readings)
         noise = self.noise_for(len(input_ids))
         inference = self.infer(input_ids, attention_mask, tree_ids, labels, noise=noise)
         if tree_ids is None or not self.training:
@@ -92,6 +110,42 @@ class SIVAEForConditionalGeneration(VariationalModel):
         penalty = penalty + self.sentence_decoder.extra_loss(words, tidy(tree_ids))
         return self.objective(inference, penalty)
 
+    def _rewriting(
+        self,
+        sentences: PretrainedSentences,
+        words: Ids,
+        tree_ids: Ids | None,
+        targets: Ids,
+        readings: Ids | None,
+    ) -> LikelihoodOutput:
+        """z_x has no prior, so its KL is no part of the loss. An empty target scores 0."""
+        trees, encoding = self._needed_trees(tree_ids, len(words)), sentences.encode(words)
+        posterior = self.tree_posterior(trees, encoding.vectors)
+        noise = self.noise_for(len(words))[..., : self.config.tree_latent_size]
+        tree = Latent(posterior.draw(noise, self.training), posterior, self.tree_prior(noise))
+        z_y, rows = tree.value[:, 0], (targets != PAD).any(1)
+        scores = z_y.new_zeros(len(words), dtype=torch.float32)
+        if rows.any():
+            own = Encoding(encoding.vectors[rows], encoding.present[rows])
+            scores = scores.masked_scatter(rows, sentences.score(own, z_y[rows], targets[rows]))
+        elbo = self.tree_decoder(trees, z_y)[0] - self.kl_weight() * tree.kl().sum((1, 2))
+        loss = -(scores + elbo).mean()
+        if readings is not None:
+            loss = loss + reading_loss(sentences.reader(encoding), readings)
+        return LikelihoodOutput(loss=loss, log_likelihood=scores.detach())
+
+    def _needed_trees(self, tree_ids: Ids | None, rows: int) -> Ids:
+        if (trees := self._given_trees(tree_ids, rows)) is None:
+            raise InputError("SIVAE scores a sentence with its tree: pass trees= to the tokenizer")
+        return trees
+
+    def _refuse_if_pretrained(self, use: str) -> None:
+        if self.pretrained is not None:
+            raise InputError(
+                f"this model cannot {use}: it has a vector for each piece of a sentence, and no "
+                "prior over those. Use a SIVAE with no pretrained_model"
+            )
+
     def infer(
         self,
         input_ids: Ids,
@@ -102,10 +156,10 @@ class SIVAEForConditionalGeneration(VariationalModel):
         noise: Noise,
     ) -> Inference:
         """Encode once, and decode under each draw of z_x and then z_y."""
+        self._refuse_if_pretrained("give a sentence's probability")
         words = self.checked_words(input_ids, attention_mask)
-        trees = self._given_trees(tree_ids, len(words))
-        if trees is None or tree_ids is None:
-            raise InputError("SIVAE scores a sentence with its tree: pass trees= to the tokenizer")
+        trees = self._needed_trees(tree_ids, len(words))
+        assert tree_ids is not None
         targets = words if labels is None else self.checked_words(labels)
         sizes = [self.config.latent_size, self.config.tree_latent_size]
         sentence_noise, tree_noise = noise.split(sizes, 2)
@@ -129,11 +183,26 @@ class SIVAEForConditionalGeneration(VariationalModel):
 
     def sample(self, count: int, **given: Any) -> SentenceOutput:
         """Sentences and their trees from the prior."""
+        self._refuse_if_pretrained("sample")
         searches = ("do_sample", "num_beams", "generation_config")
         if self.sentence_decoder.copies and all(given.get(name) is None for name in searches):
             # The latents of such a model carry nothing, so a search would find one sentence.
             given |= {"do_sample": True}
         return super().sample(count, **given)
+
+    def _generate(self, words: Ids | None, trees: Ids | None, search: Search) -> SentenceOutput:
+        if self.pretrained is None or words is None:
+            return super()._generate(words, trees, search)
+        if trees is None:
+            raise InputError(
+                "pass trees= to the tokenizer, such as '(passive)'; the pipeline can choose them"
+            )
+        distinct, places = words.unique(dim=0, return_inverse=True)
+        encoding = Encoding(*(part[places] for part in self.pretrained.encode(distinct)))
+        noise = search.randomness.normal(self.config.tree_latent_size)[:, None]
+        z_y = self.tree_posterior(trees, noise).draw(noise, search.settings.latent_temperature or 0)
+        written = self.pretrained.write(encoding, z_y[:, 0], search)
+        return SentenceOutput(*written, trees.repeat_interleave(search.ranks, 0))
 
     def _write_path(
         self, path: list[Vector], words: Ids, trees: Ids | None, search: Search
@@ -146,6 +215,7 @@ class SIVAEForConditionalGeneration(VariationalModel):
         return self._write(path, sources, None if trees is None else trees[nearer], search)
 
     def _latents(self, words: Ids | None, trees: Ids | None, search: Search) -> list[Vector]:
+        self._refuse_if_pretrained("interpolate")
         settings, [z_x] = search.settings, super()._latents(words, trees, search)
         scale = settings.prior_temperature if words is None else settings.latent_temperature or 0
         noise = search.randomness.normal(self.config.tree_latent_size)[:, None]
@@ -171,8 +241,10 @@ class SIVAEForConditionalGeneration(VariationalModel):
         return self.read(words).templates(words)
 
     def read(self, words: Ids) -> Any:
-        """The bag decoder's `Reading` of each sentence."""
+        """The `Reading` of each sentence, by a bag decoder or a pretrained encoder."""
         with modeling.evaluating(self):
+            if self.pretrained is not None:
+                return self.pretrained.reader(self.pretrained.encode(words))
             return self.sentence_decoder.read(words)
 
     def look_up(self, words: Ids) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
@@ -197,6 +269,7 @@ class SIVAEForConditionalGeneration(VariationalModel):
 
     def sentence_posterior(self, words: Ids) -> Distribution:
         """q(z_x | x), shaped (batch, 1, latent)."""
+        self._refuse_if_pretrained("give one latent for a sentence")
         encoding = self.sentence_encoder(words, self.sentence_decoder.embedding)
         return self.sentence_head(encoding[:, None])
 

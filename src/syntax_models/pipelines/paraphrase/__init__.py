@@ -8,12 +8,15 @@ from syntax_models.errors import InputError
 from syntax_models.models.common.sentences.modeling import VariationalModel
 from syntax_models.pipelines.base import BatchPipeline, is_many
 from syntax_models.pipelines.paraphrase.bag import BagParaphraser
-from syntax_models.pipelines.paraphrase.base import Paraphraser, Result
+from syntax_models.pipelines.paraphrase.base import Paraphraser, Result, read_patterns
+from syntax_models.pipelines.paraphrase.pretrained import PretrainedParaphraser
 from syntax_models.pipelines.paraphrase.treebank import TreebankParaphraser
 
 
 def paraphraser_for(model: Any, tokenizer: Any) -> Paraphraser[Any]:
     """The one place where the kind is chosen. A language model's can only `sample`."""
+    if getattr(tokenizer, "syntax_names", None):
+        return PretrainedParaphraser(model, tokenizer)
     kind = BagParaphraser if getattr(model.config, "bag", False) else TreebankParaphraser
     return kind(model, tokenizer)
 
@@ -43,8 +46,10 @@ class ParaphrasePipeline(BatchPipeline):
     ) -> Any:
         """Up to `num_return_sequences` distinct `{"generated_text", "template", "score"}`.
 
-        `template` is a template, a full tree, an example sentence or "auto"; without it the model
-        picks the syntax. With several, each sentence gets the results of each in turn, best first.
+        `template` is a name such as "passive", a template, a full tree, an example sentence or
+        "auto"; without it the model picks the syntax. What the regular expressions `keep` match
+        comes out as it is.
+        With several, each sentence gets the results of each in turn, best first.
         One that does not suit the sentence gives a warning, and a result marked `doubtful` or none.
         One string gives a list of results, a list gives a list of such lists, and a generator gives
         a generator of them. Other keywords go to the model's `generate`.
@@ -55,6 +60,7 @@ class ParaphrasePipeline(BatchPipeline):
         call = {
             "paraphraser": paraphraser,
             "templates": paraphraser.read_templates(default if template is None else template),
+            "keep": read_patterns(generation.pop("keep", None)),
             "batch_size": self._size(batch_size),
             "generation": generation,
         }
@@ -87,7 +93,8 @@ class ParaphrasePipeline(BatchPipeline):
 
     def preprocess(self, input_: Iterable[tuple[int, str]], **call: Any) -> Any:
         paraphraser, templates = call["paraphraser"], call["templates"]
-        return [paraphraser.requests(text, templates, f"input {n}") for n, text in input_]
+        keep = call["keep"]
+        return [paraphraser.requests(text, templates, f"input {n}", keep) for n, text in input_]
 
     def _forward(self, input_tensors: Any, **call: Any) -> Any:
         return call["paraphraser"].paraphrase(input_tensors, call["batch_size"], call["generation"])

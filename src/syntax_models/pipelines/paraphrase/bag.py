@@ -9,9 +9,10 @@ from dataclasses import replace
 from itertools import groupby, islice
 
 from syntax_models.data import english
+from syntax_models.data.english.syntaxes import SYNTAXES
 from syntax_models.pipelines.paraphrase import treebank
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Request
-from syntax_models.pipelines.paraphrase.templates import is_auto, is_example
+from syntax_models.pipelines.paraphrase.templates import is_auto, is_example, named_syntax
 from syntax_models.pipelines.paraphrase.treebank import Tokens, TreebankParaphraser, Words
 from syntax_models.trees.linear import template_of
 
@@ -38,7 +39,7 @@ class BagParaphraser(TreebankParaphraser):
     def read_template(self, text: str) -> str | None:
         if is_auto(text):
             return None
-        if is_example(self.tokenizer, text):
+        if is_example(self.tokenizer, text) and not named_syntax(text, list(SYNTAXES)):
             text = self.own_template(self.prepare(english.tokenize(text)).words)
         return super().read_template(text)
 

@@ -3,6 +3,7 @@
 Each of those calls `read_templates`, `requests`, `paraphrase` and at the end `notes.warn`.
 """
 
+import re
 import warnings
 from abc import ABC, abstractmethod
 from collections import Counter
@@ -15,6 +16,8 @@ from typing import Any, Generic, TypeVar
 
 from syntax_models.data.english import tokenize
 from syntax_models.errors import InputError
+from syntax_models.models.common.generation_arguments import first_given
+from syntax_models.models.common.sentences.generation import check_count
 from syntax_models.pipelines.base import UnknownWords, is_many
 from syntax_models.pipelines.paraphrase.templates import reads_syntax
 
@@ -88,8 +91,8 @@ class Paraphraser(ABC, Generic[Source]):
         self.model, self.tokenizer, self.notes = model, tokenizer, Notes(tokenizer)
 
     @abstractmethod
-    def read_sentence(self, text: str, origin: str) -> Source:
-        """Raw text as `rewrite` takes it."""
+    def read_sentence(self, text: str, origin: str, keep: Sequence[re.Pattern[str]]) -> Source:
+        """Raw text as `rewrite` takes it. What `keep` matches must come out as it is."""
 
     @abstractmethod
     def read_template(self, text: str) -> str | None:
@@ -104,10 +107,6 @@ class Paraphraser(ABC, Generic[Source]):
         """Why a request has no output."""
 
     @abstractmethod
-    def templates(self, top: int | None) -> list[dict[str, Any]]:
-        """The templates to offer a user."""
-
-    @abstractmethod
     def sample(self, count: int, generation: Generation) -> list[Result]:
         """Draws from the prior, unpicked and in the order drawn."""
 
@@ -116,6 +115,23 @@ class Paraphraser(ABC, Generic[Source]):
         self, texts: tuple[str, str], steps: int, template: str | None, generation: Generation
     ) -> list[Result]:
         """One result at each of `steps` points from the first sentence's latent to the second's."""
+
+    def templates(self, top: int | None) -> list[dict[str, Any]]:
+        """The templates to offer a user."""
+        if not hasattr(self.tokenizer, "templates"):
+            raise InputError("this model was not trained on trees, so it has no templates")
+        if top is not None and top < 1:
+            raise InputError(f"top must be at least 1, not {top}")
+        total = sum(self.tokenizer.templates.values())
+        return [
+            {"template": template, "count": count, "share": count / total}
+            for template, count in list(self.tokenizer.templates.items())[:top]
+        ]
+
+    def result_count(self, generation: Generation) -> int:
+        count = first_given(self.model, generation, "num_return_sequences", default=1)
+        check_count("num_return_sequences", count)
+        return count
 
     def read_templates(self, given: Any, origin: str = "") -> list[str | None]:
         """The distinct templates in a text or a list of texts. With None, the model picks."""
@@ -136,11 +152,15 @@ class Paraphraser(ABC, Generic[Source]):
         return list(dict.fromkeys(templates))
 
     def requests(
-        self, text: Any, templates: Sequence[str | None], origin: str
+        self,
+        text: Any,
+        templates: Sequence[str | None],
+        origin: str,
+        keep: Sequence[re.Pattern[str]] = (),
     ) -> list[Request[Source]]:
         if not isinstance(text, str):
             raise InputError(f"{origin}: a sentence is a string, not {type(text).__name__}")
-        source = self.read_sentence(text, origin)
+        source = self.read_sentence(text, origin, keep)
         return [Request(source, template, origin) for template in templates]
 
     def paraphrase(
@@ -166,6 +186,17 @@ class Paraphraser(ABC, Generic[Source]):
             self.notes.count("refused", request.origin, lambda: self.refusal(request))
         elif doubtful := [output for output in outputs if output.doubtful]:
             self.notes.count("doubtful", request.origin, lambda: _doubt(request, doubtful[0]))
+
+
+def read_patterns(given: Any) -> list[re.Pattern[str]]:
+    """None, one or several regular expressions."""
+    try:
+        return [
+            re.compile(each)
+            for each in (given if is_many(given) else [given] * (given is not None))
+        ]
+    except (re.error, TypeError) as error:
+        raise InputError(f"keep: {given!r:.80} is not a regular expression ({error})") from None
 
 
 def _doubt(request: Request[Any], output: Output) -> str:

@@ -1,6 +1,7 @@
 """Reading a template that a person typed, and suggesting known ones in place of a bad one."""
 
 import re
+from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
@@ -10,6 +11,13 @@ from syntax_models.trees.linear import CLOSE, format_symbols, parse_syntax, temp
 AUTO = "auto"
 SUGGESTIONS = 3
 
+_INSTRUCTION = frozenset(
+    re.findall(
+        r"\w+",
+        """please make turn put use rewrite write change convert switch rephrase it this that
+        them the a an in into to as voice form sentence clause style order construction polite""",
+    )
+)
 _LABEL = re.compile(r"[^\s()]+")
 
 
@@ -42,6 +50,22 @@ def parse_template(config: Any, tokenizer: Any, text: str) -> str:
 
 def is_auto(text: str) -> bool:
     return text.strip().lower() == AUTO
+
+
+def named_syntax(text: str, names: Sequence[str]) -> str | None:
+    """The syntax that `text` names, by itself or in an instruction such as `make it passive`."""
+    words = re.findall(r"\w+", text[:200].lower())
+    named = [word for word in words if word in names]
+    if len(named) != 1 or text.lstrip().startswith("("):
+        return None
+    return named[0] if _INSTRUCTION.issuperset(set(words) - {named[0]}) else None
+
+
+def unknown_name(text: str, names: Sequence[str]) -> str:
+    nearest = get_close_matches(text[:40].lower(), [*names, AUTO], SUGGESTIONS, cutoff=0)
+    return (
+        f"no syntax is named {text[:40]!r}. Nearest: {', '.join(nearest)}. `templates` lists them"
+    )
 
 
 def is_example(tokenizer: Any, text: str) -> bool:

@@ -1,6 +1,7 @@
 """The paraphraser for models that read and write Treebank tokens: the paper's, and the VAE."""
 
 import math
+import re
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -10,9 +11,9 @@ from typing import Any
 import torch
 
 from syntax_models.data import english
+from syntax_models.data.english.syntaxes import SYNTAXES
 from syntax_models.errors import InputError
-from syntax_models.models.common.generation_arguments import first_given
-from syntax_models.models.common.sentences.generation import check_count, draws_and_ranks
+from syntax_models.models.common.sentences.generation import draws_and_ranks
 from syntax_models.pipelines.paraphrase import templates
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Paraphraser, Request, Result
 from syntax_models.trees.linear import template_of
@@ -24,6 +25,8 @@ FAR_LONGER = 4
 """Times the median training sentence. Anything past the longest one counts as far longer too."""
 MOST_UNSEEN = 5
 """Warnings of templates that training never saw."""
+
+_NEEDS_PRETRAINED = "needs a pretrained paraphraser, such as sivae/t5-paraphrase trains"
 
 Words = Sequence[str]
 
@@ -47,7 +50,9 @@ class Tokens:
 class TreebankParaphraser(Paraphraser[Tokens]):
     """With no template, the syntax is drawn from the prior."""
 
-    def read_sentence(self, text: str, origin: str) -> Tokens:
+    def read_sentence(self, text: str, origin: str, keep: Sequence[re.Pattern[str]]) -> Tokens:
+        if keep:
+            raise InputError(f"keeping spans {_NEEDS_PRETRAINED}")
         tokenizer, limit = self.tokenizer, self.model.config.max_sentence_length
         words = tokenizer.split(text)  # Quicker than `tokenize`, so a huge text is refused at once.
         words = words if len(words) > limit else english.tokenize(text)
@@ -66,6 +71,8 @@ class TreebankParaphraser(Paraphraser[Tokens]):
 
     def read_template(self, text: str) -> str | None:
         tokenizer, unseen = self.tokenizer, self.notes.unseen_templates
+        if name := templates.named_syntax(text, list(SYNTAXES)):
+            raise InputError(f"asking for {name!r} by name {_NEEDS_PRETRAINED}")
         if templates.is_auto(text) or templates.is_example(tokenizer, text):
             raise InputError(
                 f"{text[:40]!r} is not a template or a tree. Only a model with a bag, such as "
@@ -108,17 +115,6 @@ class TreebankParaphraser(Paraphraser[Tokens]):
 
     def refusal(self, request: Request[Tokens]) -> str:
         return f"no output was found for {request.quoted()}"
-
-    def templates(self, top: int | None) -> list[dict[str, Any]]:
-        if not hasattr(self.tokenizer, "templates"):
-            raise InputError("this model was not trained on trees, so it has no templates")
-        if top is not None and top < 1:
-            raise InputError(f"top must be at least 1, not {top}")
-        total = sum(self.tokenizer.templates.values())
-        return [
-            {"template": template, "count": count, "share": count / total}
-            for template, count in list(self.tokenizer.templates.items())[:top]
-        ]
 
     @torch.inference_mode()
     def sample(self, count: int, generation: Generation) -> list[Result]:
@@ -185,11 +181,6 @@ class TreebankParaphraser(Paraphraser[Tokens]):
 
     def running_text(self, words: Words) -> str:
         return english.detokenize(english.capitalize(words))
-
-    def result_count(self, generation: Generation) -> int:
-        count = first_given(self.model, generation, "num_return_sequences", default=1)
-        check_count("num_return_sequences", count)
-        return count
 
     def _spellings(self, source: Words) -> ChainMap[str, str]:
         """The source's capitals, but for those that only start a sentence; then training's."""

@@ -68,7 +68,7 @@ sivae: &sivae
     for result in model(TEXT):
         print(result["generated_text"])
   limits:
-    - Without `bag` in its recipe, it knows only the words of its training data, and writes `<unk>`
+    - Without `bag` or `pretrained_model` in its recipe, it knows only the words of its training data, and writes `<unk>`
       for others.
     - A rewrite can lose or change the sentence's meaning, and need not follow its tree.
     - Reconstruction perplexity is measured with a latent that has seen the sentence. Compare

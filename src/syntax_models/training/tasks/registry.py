@@ -11,12 +11,11 @@ from syntax_models.models.common.tokenization.pairs import Seq2SeqTokenizer
 from syntax_models.models.common.tokenization.sentences import SentenceTokenizer
 from syntax_models.models.qcfg.modeling_qcfg import QCFGForConditionalGeneration
 from syntax_models.models.qcfg.tokenization_qcfg import QCFGTokenizer
-from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGeneration
-from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.training.recipe.choosers import PAIR_CHOOSERS
 from syntax_models.training.tasks import Task
 from syntax_models.training.tasks.pairs import PairTask
 from syntax_models.training.tasks.pretrained import PretrainedPairTask
+from syntax_models.training.tasks.rewrites import SIVAETask
 from syntax_models.training.tasks.trees import TreeTask
 
 TASKS: dict[str, Task] = {
@@ -28,7 +27,7 @@ TASKS: dict[str, Task] = {
         TransformerSeq2SeqForConditionalGeneration, Seq2SeqTokenizer, PAIR_CHOOSERS
     ),
     "pretrained_seq2seq": PretrainedPairTask(),
-    "sivae": TreeTask(SIVAEForConditionalGeneration, SIVAETokenizer),
+    "sivae": SIVAETask(),
     "sentence_vae": TreeTask(SentenceVAE, SentenceTokenizer),
     "kneser_ney": TreeTask(KneserNeyModel, SentenceTokenizer),
     "lstm_language_model": TreeTask(LSTMLanguageModel, SentenceTokenizer),

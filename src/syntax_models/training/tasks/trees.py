@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from torch import Tensor
 
@@ -41,11 +41,11 @@ class TreeDataSettings(DataSettings):
 
 
 class TreeTask(Task[Sentence]):
-    data_settings = TreeDataSettings
+    data_settings: ClassVar[type[DataSettings]] = TreeDataSettings
     tokenizer_settings = TreeTokenizerSettings
     datasets = TREEBANKS
     validation_metrics = ("perplexity", "reconstruction_perplexity")
-    derived_fields = ("vocab_size", "tree_vocab_size", "lexicon")
+    derived_fields: ClassVar[tuple[str, ...]] = ("vocab_size", "tree_vocab_size", "lexicon")
 
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Sentence]:
         return load_treebank(recipe.data.name, split, data_dir, recipe.data.respell)

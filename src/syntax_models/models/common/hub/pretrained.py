@@ -1,6 +1,7 @@
 """Other people's models, which ours name by id and revision and do not copy."""
 
 from contextlib import suppress
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -71,3 +72,8 @@ def load(auto_class: Any, name: str, revision: str | None, **options: Any) -> An
     cause = " ".join(cause.partition("\n\n")[0].split())
     advice = "" if Path(name).is_absolute() else ". Once fetched, it is cached for later runs"
     raise InputError(f"cannot load the pretrained model {name}: {cause.rstrip('.')}{advice}")
+
+
+def cache_name(network: type[Any]) -> str:
+    """What a library decoder calls its cache, as keyword and as output. It changed within 5.x."""
+    return "cache" if "cache" in signature(network.forward).parameters else "past_key_values"

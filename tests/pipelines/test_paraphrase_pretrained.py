@@ -1,0 +1,172 @@
+"""The paraphraser on a pretrained model: a tiny local T5, taught to move one word."""
+
+import itertools
+import json
+import warnings
+
+import pytest
+import torch
+from safetensors import safe_open
+from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer, pipeline
+
+from syntax_models import InputError, train
+from syntax_models.pipelines.paraphrase import paraphraser_for
+from syntax_models.training.tasks import rewrites
+
+NAMES, VERBS, TIMES = ["Tom", "Ann", "X1"], ["left", "slept"], ["today", "yesterday"]
+PLAIN = "(S (NP) (VP) (.))"
+
+
+def local_t5(folder):
+    words = [*NAMES, *VERBS, *TIMES, "Today", "Yesterday", "tom", "ann", "x1", "came"]
+    pieces = ["<pad>", "</s>", "<unk>", "▁", ".", ",", *(f"▁{word}" for word in words)]
+    T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0).save_pretrained(folder)
+    sizes = {"d_model": 32, "d_kv": 8, "d_ff": 32, "num_layers": 1, "num_heads": 4}
+    with torch.random.fork_rng():
+        torch.manual_seed(0)
+        config = T5Config(vocab_size=len(pieces), decoder_start_token_id=0, **sizes)
+        model = T5ForConditionalGeneration(config)
+    # Adapters cannot change how sure it can be, or how well it tells places apart.
+    model.decoder.final_layer_norm.weight.data *= 3
+    for part in model.encoder, model.decoder:
+        part.block[0].layer[0].SelfAttention.relative_attention_bias.weight.data *= 15
+    model.save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("t5")
+    trees = [
+        f"(ROOT (S (NP (NNP {name})) (VP (VBD {verb}) {time and f'(NP (NN {time}))'}) (. .)))\n"
+        for name, verb, time in itertools.product(NAMES, VERBS, [*TIMES, ""])
+    ]
+    (folder / "a.trees").write_text("".join(trees * 8), encoding="utf-8")
+    (folder / "b.trees").write_text("".join(trees[:3]), encoding="utf-8")
+    settings = {"data.train_file": str(folder / "a.trees"), "max_steps": 300, "epochs": None}
+    settings |= {"data.validation_file": str(folder / "b.trees"), "learning_rate": 0.006}
+    settings |= {"model.pretrained_model": local_t5(folder / "base"), "model.adapter_rank": 16}
+    settings |= {"warmup_steps": 10, "model.encoder_size": 8, "model.tree_hidden_size": 8}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(rewrites, "ONLY_READ", 1.0)
+        patch.setattr(rewrites, "BARE_SHARES", (0.3, 0.3))
+        train("sivae/t5-paraphrase", folder / "run", settings=settings)
+    return folder / "run"
+
+
+@pytest.fixture(scope="module")
+def para(run):
+    return pipeline("paraphrase", model=str(run))
+
+
+def texts(results):
+    return [each["generated_text"] for each in results]
+
+
+@pytest.mark.parametrize("template", [None, "auto", "fronted", "Make it FRONTED."])
+def test_it_rewrites_by_name_or_unasked(para, template):
+    (found,) = para("Ann slept today.", template, num_return_sequences=1 + 2 * (template is None))
+    assert (found["generated_text"], found["template"]) == ("Today, Ann slept.", "fronted")
+    assert found["doubtful"] is False
+
+
+def test_what_does_not_apply_is_declined_unless_that_is_turned_off(para):
+    for text, name in ("Tom left.", "fronted"), ("Tom left today.", "passive"), ("Tom left.", None):
+        with pytest.warns(UserWarning, match="could not be safely rewritten"):
+            assert para(text, name) == []
+        with pytest.warns(UserWarning, match="may not suit"):
+            assert [each["doubtful"] for each in para(text, name, decline=False)] == [True]
+
+
+def test_a_paragraph_keeps_its_spans_its_numbers_and_its_style(para):
+    text = "1. {who} left today. Tom slept.\n2. Mr Big slept yesterday.\nann left today"
+    assert texts(para(text, keep="Mr Big")) == [
+        "1. Today, {who} left. Tom slept.\n2. Yesterday, Mr Big slept.\ntoday, ann left"
+    ]
+
+
+def test_brackets_and_examples_work_too(para):
+    for template in PLAIN, "Tom left.":
+        assert texts(para("Today, Ann left.", template)) == ["Ann left today."]
+
+
+def test_the_check_refuses_another_systems_wrong_output(para):
+    check = paraphraser_for(para.model, para.tokenizer).accepts
+    outputs = "Today, Ann left.", "Today, Tom left.", "Left, Ann today."
+    assert [check("Ann left today.", output) for output in outputs] == [True, False, False]
+
+
+@pytest.mark.parametrize("beams", [1, 4])
+def test_decoding_scores_are_the_models_own_in_any_batch(para, beams):
+    model, tokenizer = para.model, para.tokenizer
+    sources, trees = ["Ann left today.", "Tom", "Yesterday, X1 slept."], ["(fronted)", PLAIN, PLAIN]
+    batch = tokenizer(sources, trees=trees, padding=True, return_tensors="pt")
+    found = model.generate(**batch, num_beams=beams, max_length=8, return_dict_in_generate=True)
+    for source, tree, ids, score in zip(sources, trees, *found.to_tuple()[:2], strict=True):
+        alone = tokenizer([source], trees=tree, return_tensors="pt")
+        assert float(model(**alone, labels=ids[None]).log_likelihood) == pytest.approx(
+            float(score), abs=1e-3
+        )
+
+
+def test_only_the_adapters_are_saved(run, para):
+    with safe_open(run / "model.safetensors", "pt") as file:
+        assert not any("shared" in key or "block" in key for key in file.keys())  # noqa: SIM118
+    assert all(
+        not each.requires_grad for each in para.model.pretrained.adapters.base().parameters()
+    )
+    assert 1 < json.loads((run / "results.json").read_text())["validation"]["perplexity"] < 1.2
+
+
+def test_the_command_keeps_each_rows_span_and_lists_the_names(cli, run, tmp_path):
+    path = tmp_path / "in.tsv"
+    path.write_text("source\tslot\tsyntax\nMr Big left today.\tMr Big\tfronted\n", encoding="utf-8")
+    flags = "--input", path, "--keep-column", "slot", "--template-column", "syntax"
+    assert cli("paraphrase", run, *flags).out == "Today, Mr Big left.\n"
+    path.write_text("source\tslot\tsyntax\nTom left.\tAnn\tfronted\n", encoding="utf-8")
+    assert "in.tsv:2: the span to keep, 'Ann', is not in" in cli("paraphrase", run, *flags).err
+    assert "passive  The dog chased the cat. → The cat was" in cli("templates", run).out
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda para: para("Tom left.", "pasive"), "no syntax is named 'pasive'. Nearest: passive"),
+        (lambda para: para("Tom left.", keep="("), "is not a regular expression"),
+        (lambda para: para("Tom " * 200), "input 1: a sentence has 200 pieces"),
+        (lambda para: para("Tom. " * 5000), "25,000 characters, over the limit"),
+        (lambda para: para.sample(1), "cannot sample"),
+        (lambda para: para.interpolate("Tom left.", "Ann left."), "cannot interpolate"),
+    ],
+)
+def test_what_it_cannot_do_is_one_message(para, call, message):
+    with pytest.raises(InputError, match=message):
+        call(para)
+
+
+def test_a_users_own_pairs_adapt_it(run, tmp_path):
+    rows = "".join(f"{name} left.\t{name} came.\n" for name in NAMES)
+    (tmp_path / "mine.tsv").write_text("source\ttarget\n" + rows * 8, encoding="utf-8")
+    settings = {"data.train_file": str(tmp_path / "mine.tsv"), "max_steps": 40, "epochs": 100}
+    settings |= {"learning_rate": 0.02, "warmup_steps": 0, "data.validation_share": 0}
+    with warnings.catch_warnings(action="ignore"):
+        train("sivae/t5-paraphrase", tmp_path / "next", settings=settings, init_from=run)
+    adapted = pipeline("paraphrase", model=str(tmp_path / "next"))
+    assert texts(adapted("Ann left.", "reworded")) == ["Ann came."]
+
+
+def test_what_cannot_be_learnt_is_said(run, tmp_path):
+    base = {"model.pretrained_model": str(run.parent / "base"), "max_steps": 1}
+    (tmp_path / "a.trees").write_text("(ROOT (NP (DET der) (N Hund) (P .)))\n", encoding="utf-8")
+    with pytest.raises(InputError, match="no training sentence can be rewritten"):
+        train(
+            "sivae/t5-paraphrase",
+            tmp_path / "a",
+            settings=base | {"data.train_file": str(tmp_path / "a.trees")},
+        )
+    tree = "(ROOT (S (NP (NNP {})) (VP (VBD left)) (. .)))".format
+    rows = f"source\ttarget\n{tree('Tom')}\t{tree('Ann')}\n{tree('Ann')}\t{tree('Zoë')}\n"
+    (tmp_path / "b.tsv").write_text(rows, encoding="utf-8")
+    files = {"data.train_file": str(tmp_path / "b.tsv"), "data.validation_share": 0}
+    with pytest.warns(UserWarning, match="1 rewrites are not learnt.* as in '[Zz]oë left"):
+        train("sivae/t5-paraphrase", tmp_path / "b", settings=base | files)
