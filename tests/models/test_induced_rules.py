@@ -155,6 +155,7 @@ def test_a_word_seen_once_takes_every_place_of_its_kind(grammar):
 def test_a_few_faulty_pairs_do_no_harm():
     rows = pairs(700, 2)
     rows[:4] = [(source, " ".join(target.split()[:-1])) for source, target in rows[:4]]
+    rows.append((".", "NOTHING"))
     assert share_right(induce(examples(rows), SIZE), pairs(60, 4, on_subject=True, seed=4)) > 0.95
 
 

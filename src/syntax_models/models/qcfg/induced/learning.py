@@ -41,6 +41,7 @@ def induce(examples: Sequence[Example], size: int, old: Grammar | None = None) -
     examples = [
         Example(source := each.source.removesuffix(stop), each.copies[: len(source)], each.target)
         for each in sorted(examples, key=lambda each: (len(each.source), len(each.target)))
+        if each.source != stop
     ]
     known = {rule.source: rule.target for rule in kept if _is_word(rule)}
     spellings = {w: c for each in examples for w, c in zip(*each[:2], strict=True)}
