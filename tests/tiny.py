@@ -20,16 +20,18 @@ from syntax_models.data.treebanks import Sentence
 from syntax_models.training.tasks.pairs import PairTask
 from syntax_models.training.tasks.registry import TASKS
 
-_SNIPS = json.loads((Path(__file__).parents[1] / "model_cards/qcfg-snips/config.json").read_text())
-needs_english_encoder = pytest.mark.skipif(
-    not all(
-        try_to_load_from_cache(
-            _SNIPS["pretrained_encoder"], name, revision=_SNIPS["encoder_revision"]
-        )
-        for name in ("config.json", "model.safetensors", "tokenizer.json")
-    ),
-    reason="the English encoder is not cached; run the README's example once",
-)
+
+def needs_base(folder):
+    """Skips a test of a shipped model unless the pretrained model under it is cached."""
+    config = json.loads((folder / "config.json").read_text())
+    name = config.get("pretrained_encoder") or config.get("pretrained_model")
+    revision = config.get("encoder_revision") or config.get("pretrained_revision")
+    files = ("config.json", "model.safetensors", "tokenizer.json") if name else ()
+    is_cached = all(try_to_load_from_cache(name, file, revision=revision) for file in files)
+    return pytest.mark.skipif(not is_cached, reason=f"{name} is not cached; use {folder.name} once")
+
+
+needs_english_encoder = needs_base(Path(__file__).parents[1] / "model_cards/qcfg-snips")
 
 SPANS = {"parser": "spans", "experts": 2, "context": "mixed", "reverse_expert": True, "copy": True}
 # The span grammar shares little with the paper's, so it is tested as a model of its own.

@@ -32,7 +32,6 @@ MOVED = {
         "json_records": ".tables.json_records", "table_writer": ".tables.writer",
         "parser_worker": ".english.parser_worker",
     },
-    "demo": {"answers": ".pages", "paraphrase": ".pages", "transduction": ".pages"},
     "evaluation": {
         "latent_use": ".sentences", "sentence_batches": ".sentences",
         "rating_sheet": ".paraphrases",

@@ -18,7 +18,7 @@ from syntax_models.training.cards import UNDESCRIBED
 from syntax_models.training.cards.builder import build_card
 from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.run import train, train_seeds
-from tests.tiny import MODEL_TYPES, needs_english_encoder, task_for, tiny_recipe
+from tests.tiny import MODEL_TYPES, needs_base, task_for, tiny_recipe
 from tests.training.toy import write_pairs
 
 MODEL_CARDS = Path(__file__).parents[2] / "model_cards"
@@ -63,17 +63,15 @@ def test_a_card_credits_a_base_model_from_the_hub_and_names_no_folder(tiny_run, 
         assert ModelCard(build_card(task_for("qcfg"), own, [results])).data.base_model == credited
 
 
-def marked(folder):
-    has_encoder = json.loads((folder / "config.json").read_text()).get("pretrained_encoder")
-    return pytest.param(folder, id=folder.name, marks=[needs_english_encoder] * bool(has_encoder))
-
-
-@pytest.mark.parametrize("folder", list(map(marked, SHIPPED)))
+@pytest.mark.parametrize(
+    "folder", [pytest.param(f, id=f.name, marks=needs_base(f)) for f in SHIPPED]
+)
 def test_a_shipped_model_gives_its_card_s_examples(folder):
     assert run_example(folder).strip()
+    model = pipeline("paraphrase" if "sivae" in folder.name else "transduction", model=str(folder))
     for example in ModelCard.load(folder / "README.md").data.get("widget", []):
-        [result] = pipeline("transduction", model=str(folder))(example["text"])
-        assert result["generated_text"] == example["output"]["text"]
+        [result] = model(example["text"])
+        assert "output" not in example or result["generated_text"] == example["output"]["text"]
 
 
 @pytest.mark.filterwarnings("ignore:.*may not suit")

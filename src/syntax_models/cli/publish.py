@@ -74,7 +74,10 @@ def demo(
     network, tokenizer = load_model(model, revision, device)
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
     from syntax_models.demo.server import build_page, serve
+    from syntax_models.models.common.hub import find_file
+    from syntax_models.models.common.hub.cards import CARD, read_about
 
-    page = build_page(network, tokenizer)
+    card = find_file(network.name_or_path, CARD, {"revision": revision})
+    page = build_page(network, tokenizer, card and read_about(card))
     print(f"Open {serve(page, port)} in a browser. Ctrl-C stops it.", flush=True)
     page.block_thread()

@@ -7,8 +7,11 @@ import gradio as gr
 from starlette.middleware import Middleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 
-from syntax_models.demo.pages import STYLE, paraphrase_page, transduction_page
+from syntax_models.demo.answers import STYLE
+from syntax_models.demo.paraphrase import paraphrase_page
+from syntax_models.demo.transduction import transduction_page
 from syntax_models.errors import InputError
+from syntax_models.models.common.hub.cards import About
 from syntax_models.models.common.sentences.modeling import SentenceModel
 from syntax_models.pipelines.paraphrase import ParaphrasePipeline
 from syntax_models.pipelines.transduction import TransductionPipeline
@@ -18,12 +21,12 @@ HOST = "127.0.0.1"
 POLICY = b"default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
 
 
-def build_page(model: Any, tokenizer: Any) -> gr.Blocks:
+def build_page(model: Any, tokenizer: Any, about: About | None = None) -> gr.Blocks:
     with gr.Blocks(title="syntax-models", analytics_enabled=False) as page:
         if isinstance(model, SentenceModel):
-            paraphrase_page(ParaphrasePipeline(model, tokenizer, device=model.device))
+            paraphrase_page(ParaphrasePipeline(model, tokenizer, device=model.device), about)
         else:
-            transduction_page(TransductionPipeline(model, tokenizer, device=model.device))
+            transduction_page(TransductionPipeline(model, tokenizer, device=model.device), about)
     return page
 
 

@@ -49,7 +49,7 @@ def build_card(task: Task, recipe: Recipe, runs: Sequence[Results], weights: boo
             # YAML would write a subclass of `str` as a Python object.
             {"text": str(row[given]), "output": {"text": str(row[printed])}}
             for row in first["outputs"]
-            if row[printed]
+            if row.get(printed)
         ]
         metadata["widget"] = widget or None
     return render(

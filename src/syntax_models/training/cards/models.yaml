@@ -67,6 +67,7 @@ sivae: &sivae
     model = pipeline("paraphrase", model=MODEL)
     for result in model(TEXT):
         print(result["generated_text"])
+  example: [source, output]  # Only a pretrained model's run has these.
   limits:
     - Without `bag` or `pretrained_model` in its recipe, it knows only the words of its training data, and writes `<unk>`
       for others.

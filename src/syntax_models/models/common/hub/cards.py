@@ -4,10 +4,11 @@ import json
 import re
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from huggingface_hub import ModelCard, ModelCardData
 from jinja2 import Template
+from yaml import YAMLError
 
 from syntax_models.trees.spans import visible
 
@@ -17,6 +18,11 @@ CAUTION = "**Caution.** "
 _BARE_CARD = Path(__file__).with_name("card.md")
 _MODEL_LINE = re.compile(r'^MODEL = (?:"\."  # .*|"[\w.-]+/[\w.-]+")$', re.MULTILINE)
 _MODEL_USE = re.compile(r'([(=]MODEL)(?:, revision="[^"]*")?\)$', re.MULTILINE)
+
+
+class About(NamedTuple):
+    title: str = ""
+    examples: tuple[str, ...] = ()
 
 
 def code_block(text: str, language: str) -> str:
@@ -50,6 +56,18 @@ def warn_of_cautions(card: str) -> None:
     for line in card.splitlines():
         if line.startswith(CAUTION):
             warnings.warn(visible(line.removeprefix(CAUTION)), stacklevel=3)
+
+
+def read_about(path: Path) -> About:
+    """A card's heading, and the inputs of its widget."""
+    try:
+        card = ModelCard(path.read_text("utf-8", "replace"), ignore_metadata_errors=True)
+        examples = tuple(str(each["text"]) for each in card.data.get("widget") or ())
+    except (YAMLError, ValueError, TypeError, KeyError):
+        warnings.warn(f"{path}: its metadata cannot be read, so it gives no examples", stacklevel=2)
+        return About()
+    title = re.search(r"^# (.*)", card.text, re.MULTILINE)
+    return About(title[1].strip() if title else "", examples)
 
 
 def is_someone_elses(path: Path) -> bool:
