@@ -8,6 +8,7 @@ It writes train.trees, validation.trees and pairs.tsv. Trees are cached, so it c
 import argparse
 import csv
 import gzip
+import hashlib
 import random
 import re
 import zlib
@@ -16,13 +17,15 @@ from pathlib import Path
 
 from syntax_models.data.english import capitalize, detokenize, tokenize
 from syntax_models.data.english.parser import Parser
-from syntax_models.data.treebanks import load_treebank
+from syntax_models.data.treebanks import Sentence, load_treebank
 from syntax_models.trees.linear import template_of
 
-LONGER_SENTENCES, PAIRS, VALIDATION_SENTENCES = 12_000, 24_000, 600
+LONGER_SENTENCES, VALIDATION_SENTENCES = 12_000, 600
 LONGEST = 36
 # Of the pairs whose two sides have one template, this share is kept.
 SAME_TEMPLATE = 0.25
+# Rewrites by a language model of sentences that the rules miss. They are few, so each is repeated.
+WRITTEN, REPEATS = Path(__file__).parent / "paraphrases/written.tsv", 2
 _ASKS = re.compile(
     r"(what|when|where|why|who|which|whose|how|am|is|are|was|were|does|did|has|can|could|will|would"
     r"|should|may|(do|have) (i|you|we|they|my))\b"
@@ -88,6 +91,18 @@ def _sentences(data_dir: Path, split: str) -> Iterator[str]:
     yield from wiki_sentences(data_dir, split)
 
 
+def key_of(sentence: str) -> str:
+    """Stands for a sentence of a data set in a file of ours."""
+    return hashlib.sha256(sentence.encode()).hexdigest()[:10]
+
+
+def _written(trees: Iterable[str]) -> list[list[str]]:
+    texts = (detokenize(Sentence.from_tree(tree).words) for tree in trees)
+    sources = {key_of(text): text for text in texts}
+    rows = (line.split("\t") for line in WRITTEN.read_text(encoding="utf-8").splitlines()[1:])
+    return [[sources[key], rewrite, name] for key, name, rewrite in rows]
+
+
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
     options.add_argument("--data-dir", type=Path, required=True)
@@ -107,18 +122,18 @@ def main() -> None:
             trees = trees if split == "train" else trees[: VALIDATION_SENTENCES // 2]
             trees += _parsed(parser, texts).values()
             (folder / f"{split}.trees").write_text("\n".join(trees) + "\n", encoding="utf-8")
-        pairs = draw.sample(pairs, PAIRS)
         found = _parsed(parser, (side for pair in pairs for side in pair))
     with (folder / "pairs.tsv").open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t")
-        writer.writerow(["source", "target"])
+        writer.writerow(["source", "target", "syntax"])
+        writer.writerows(_written(trees) * REPEATS)
         for sides in (
             [found[side] for side in pair] for pair in pairs if set(pair) <= found.keys()
         ):
             if template_of(sides[0]) != template_of(sides[1]):
-                writer.writerows([sides, sides[::-1]])
+                writer.writerows([[*sides, ""], [*sides[::-1], ""]])
             elif draw.random() < SAME_TEMPLATE:
-                writer.writerow(sides)
+                writer.writerow([*sides, ""])
 
 
 if __name__ == "__main__":

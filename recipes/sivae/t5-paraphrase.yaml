@@ -18,15 +18,15 @@ model:
 generation:
   max_length: 140
   good_score: -1.5
-batch_size: 16
+batch_size: 32
 group_by_length: true
-learning_rate: 0.002
+learning_rate: 0.003
 betas: [0.9, 0.98]
 warmup_steps: 100
 max_grad_norm: 5
 schedule: decay_second_half
 epochs: 3
-max_examples: 160000
+max_examples: 180000
 validate_every: 1000
 checkpoint_every: 200
 keep: last

@@ -21,7 +21,7 @@ def said(subject, predicate, front=""):
     return f"(ROOT (S {front} {subject} (VP {predicate}) {STOP}))"
 
 
-ME, IT = "(NP (PRP I))", "(NP (PRP It))"
+ME, IT, YOU = "(NP (PRP I))", "(NP (PRP It))", "(NP (PRP You))"
 # The trees of the examples that `templates` shows.
 TREES = {
     "indirect": f"(ROOT (SBARQ (WHADVP (WRB Where)) (SQ (VBZ is) {np('the', 'station')}) {ASK}))",
@@ -70,6 +70,25 @@ TREES = {
     ),
     "particle": said("", f"(VB Turn) (PRT (RP off)) {np('the', 'light')}"),
     "cleft": said(TOM, f"(VBD broke) {np('the', 'window')}"),
+    "untagged": f"(ROOT (SQ (S {YOU} (VP (VBP love) (NP (PRP her)))) (, ,) "
+    f"(SQ (VBP do) (RB n't) (NP (PRP you))) {ASK}))",
+    "apposition": said(
+        SAM,
+        f"(VBZ is) (NP {np('a', 'sailor')} (SBAR (WHNP (WP who)) "
+        "(S (VP (VBD served) (PP (IN in) (NP (NNP Cuba)))))))",
+    ),
+    "sequence": said(
+        "(NP (PRP She))", f"(VP (VBD opened) {np('the', 'door')}) (CC and) (VP (VBD left))"
+    ),
+    "possible": said(TOM, "(MD might) (VP (VB come))"),
+    "necessary": said(YOU, "(VBP do) (RB n't) (VP (VB have) (S (VP (TO to) (VP (VB wait)))))"),
+    "predicative": said("(NP (DT This))", "(VBZ is) (NP (DT a) (JJ heavy) (NN box))"),
+    "addition": said("(NP (PRP He)) (ADVP (RB also))", "(VBZ sings)"),
+    "reordered": said(
+        "(NP (PRP He))", "(VBD died) (PP (IN in) (NP (CD 1883))) (PP (IN in) (NP (NNP Rome)))"
+    ),
+    "partitive": said(SAM, f"(VBZ is) (NP {np('a', 'friend')} (PP (IN of) (NP (NN mine))))"),
+    "able": said(TOM, "(MD ca) (RB n't) (VP (VB swim))"),
 }
 
 
@@ -123,6 +142,13 @@ def test_a_name_does_not_pass_another_names_rewrite():
     asked, direct = "Can you tell me where he is?", "Where is he?"
     assert named_flaw(asked, direct, "direct") is None
     assert named_flaw(asked, direct, "command") == "has lost 'tell'"
+
+
+@pytest.mark.parametrize("number", ["2:30", "1,200", "3.5kg"])
+def test_a_number_with_a_mark_in_it_is_one_word(number):
+    source = f"Tom said {number} yesterday."
+    assert named_flaw(source, f"Yesterday, Tom said {number}.", "fronted") is None
+    assert named_flaw(source, f"Yesterday, Tom said {number[:1]}.", "fronted")
 
 
 def test_no_tree_makes_a_rule_fail():

@@ -43,12 +43,13 @@ def run(tmp_path_factory):
     ]
     (folder / "a.trees").write_text("".join(trees * 8), encoding="utf-8")
     (folder / "b.trees").write_text("".join(trees[:3]), encoding="utf-8")
-    settings = {"data.train_file": str(folder / "a.trees"), "max_steps": 300, "epochs": None}
+    settings = {"data.train_file": str(folder / "a.trees"), "max_steps": 600, "epochs": None}
     settings |= {"data.validation_file": str(folder / "b.trees"), "learning_rate": 0.006}
     settings |= {"model.pretrained_model": local_t5(folder / "base"), "model.adapter_rank": 16}
     settings |= {"warmup_steps": 10, "model.encoder_size": 8, "model.tree_hidden_size": 8}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(rewrites, "ONLY_READ", 1.0)
+        patch.setattr(rewrites, "BY_TEMPLATE", 0.25)
         patch.setattr(rewrites, "BARE_SHARES", (0.3, 0.3))
         train("sivae/t5-paraphrase", folder / "run", settings=settings)
     return folder / "run"
@@ -153,6 +154,26 @@ def test_a_users_own_pairs_adapt_it(run, tmp_path):
         train("sivae/t5-paraphrase", tmp_path / "next", settings=settings, init_from=run)
     adapted = pipeline("paraphrase", model=str(tmp_path / "next"))
     assert texts(adapted("Ann left.", "reworded")) == ["Ann came."]
+
+
+def test_a_pair_may_name_its_syntax(run, tmp_path):
+    path = tmp_path / "mine.csv"
+    rows = "".join(f"{name} left.,left {name}.,Fronted\n" for name in NAMES)
+    path.write_text("Source,Target,Syntax\n" + rows * 8, encoding="utf-8")
+    settings = {
+        "data.train_file": str(path),
+        "max_steps": 150,
+        "epochs": 100,
+        "old_weights_rate": 0.5,
+    }
+    settings |= {"learning_rate": 0.02, "warmup_steps": 0, "data.validation_share": 0}
+    with warnings.catch_warnings(action="ignore"):
+        train("sivae/t5-paraphrase", tmp_path / "next", settings=settings, init_from=run)
+    adapted = pipeline("paraphrase", model=str(tmp_path / "next"))
+    assert texts(adapted("Ann left.", "fronted")) == ["Left Ann."]
+    path.write_text("source,target,syntax\na b,b a,pasive\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r"mine\.csv:2: no syntax is named 'pasive'"):
+        train("sivae/t5-paraphrase", tmp_path / "bad", settings=settings, init_from=run)
 
 
 def test_what_cannot_be_learnt_is_said(run, tmp_path):

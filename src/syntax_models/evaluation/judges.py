@@ -33,7 +33,7 @@ class _Judge:
         except Exception as error:  # Each library has its own errors for a missing file.
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise InputError(f"{name}: cannot load this judge: {cause}") from error
-        self.limit = self.model.config.max_position_embeddings
+        self.limit = self.model.config.max_positionembeddings
 
     def _batches(self, texts: Sequence[list[int]]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
         """Ids past the judge's own limit are left out."""
@@ -68,10 +68,10 @@ class SimilarityJudge(_Judge):
 
     def similarities(self, first: Sequence[str], second: Sequence[str]) -> list[float]:
         """The cosine between the mean-pooled last layers of each two texts."""
-        return functional.cosine_similarity(self._embed(first), self._embed(second)).tolist()
+        return functional.cosine_similarity(self.embed(first), self.embed(second)).tolist()
 
     @torch.inference_mode()
-    def _embed(self, texts: Sequence[str]) -> Float[Tensor, "texts hidden"]:
+    def embed(self, texts: Sequence[str]) -> Float[Tensor, "texts hidden"]:
         vectors = torch.empty(len(texts), self.model.config.hidden_size)
         for places, batch in self._batches([self.tokenizer.encode(text) for text in texts]):
             states, mask = self.model(**batch).last_hidden_state.float(), batch["attention_mask"]

@@ -15,6 +15,7 @@ from syntax_models.data.english.syntaxes import SYNTAXES
 MOST_PIECES = 5
 
 _TOKEN = re.compile(r"\w+?(?=n't\b)|n't|'(?:s|m|re|ve|ll|d)\b|\w+(?:[.,:-]\w+)*|[^\w\s]")
+_SPELT = re.compile(r"(\w+(?:[.,:]\d\w*)*)('s\b)?")
 _SAME = {"n't": "not", "ca": "can", "wo": "will", "'ll": "will", "'ve": "have", "'d": "would"}
 _SAME |= {
     "me": "i",
@@ -26,7 +27,7 @@ _SAME |= {
     "an": "a",
 }
 _FREE = frozenset(
-    re.findall(r"\S+", ", . ? ! that be am is are was were been being 's 'm 're do does did")
+    re.findall(r"\S+", ", . ? ! that be am is are was were been being 's 'm 're do does did done")
 )
 _MODALS = frozenset(re.findall(r"\w+", "can could will would shall should may might must"))
 _WH = frozenset(re.findall(r"\w+", "what when where why who whose which how"))
@@ -47,7 +48,7 @@ def _bases(word: str) -> frozenset[str]:
     from lemminflect import getAllLemmas, getAllLemmasOOV  # Slow to import.
 
     known = getAllLemmas(word) or getAllLemmasOOV(word, "VERB")
-    return frozenset([word, *known.get("VERB", ()), *known.get("ADJ", ())])
+    return frozenset([word, *(base for bases in known.values() for base in bases)])
 
 
 def named_flaw(source: str, output: str, name: str) -> str | None:
@@ -58,14 +59,21 @@ def named_flaw(source: str, output: str, name: str) -> str | None:
         [word for word in (Counter(one) - Counter(other)).elements() if word not in free]
         for one, other in ((before, after), (after, before))
     )
-    is_inflected = len(lost) == len(added) == 1 and _bases(lost[0]) & _bases(added[0])
+    is_inflected = len(lost) == len(added) <= 1 + ("and" in before) and all(
+        _bases(one) & _bases(other) for one, other in zip(lost, added, strict=True)
+    )
+    is_inflected = is_inflected or (
+        len(lost) == 1 and not added and _bases(lost[0]) & free & set(after)
+    )
     if (lost or added) and not (syntax.inflects and is_inflected):
         return f"has lost {lost[0]!r}" if lost else f"has added {added[0]!r}"
-    if "not" not in free and _negations(before) != _negations(after):
+    if not syntax.negates and _negations(before) != _negations(after):
         return "has changed a negation"
     one, other = ([word for word in side if word not in free] for side in (before, after))
     if _pieces(one, other) > MOST_PIECES:
         return "has scrambled the words"
+    if "(" in free:
+        source, output = (re.sub(r"\((born [^()]*)\)", r"\1", side) for side in (source, output))
     return _spelling_flaw(source, output, name != "possessive") or _unchanged(before, after)
 
 
@@ -104,9 +112,9 @@ def _pieces(before: list[str], after: list[str]) -> int:
 
 def _spelling_flaw(source: str, output: str, keeps_owners: bool) -> str | None:
     """Names and numbers are written just as they were."""
-    written = set(re.findall(r"\S*\w", output)) | set(re.findall(r"\w+", output))
-    for match in re.finditer(r"(\w+)('s\b)?|\S*\d\S*\w", source):
-        word = match[1] or match[0]
+    written = {word for word, _ in _SPELT.findall(output)}
+    for match in _SPELT.finditer(source):
+        word = match[1]
         is_fixed = not word.islower() and word != "I" and (match.start() > 0 or not word.istitle())
         if is_fixed and word not in written:
             return f"has respelt {word!r}"

@@ -11,7 +11,9 @@ class Syntax(NamedTuple):
     adds: str = ""
     """The words that may come or go, besides commas, `that`, and forms of `be` and `do`."""
     inflects: bool = False
-    """Whether a verb may change its form."""
+    """Whether a word may change its form."""
+    negates: bool = False
+    """Whether a negation may come or go."""
 
 
 _POLITE = "can could would will you please"
@@ -22,22 +24,36 @@ SYNTAXES = {
         "Where is the station?", "Can you tell me where the station is?", "direct", _ASKING, True
     ),
     "question": Syntax("Open the window.", "Could you open the window?", "command", _POLITE),
-    "command": Syntax("Could you open the door?", "Please open the door.", "question", _POLITE),
+    "command": Syntax(
+        "Could you open the door?", "Please open the door.", "question", f"{_POLITE} mind", True
+    ),
     "direct": Syntax(
         "Do you know where he went?",
         "Where did he go?",
         "indirect",
-        f"{_ASKING} i want need like to know find out let wonder should",
+        f"{_ASKING} i want need like to know find out let wonder should what",
         True,
     ),
     "request": Syntax(
         "I need you to wait.",
         "Could you wait?",
         None,
-        f"{_ASKING} i want need like to know find out",
+        f"{_ASKING} i want need like to know find out mind",
+        True,
+    ),
+    "untagged": Syntax(
+        "You love her, don't you?",
+        "Don't you love her?",
+        None,
+        "i you he she it we they have had can could will would should",
+        True,
     ),
     "suggestion": Syntax(
-        "Let's take a break.", "Why don't we take a break?", "suggestion", "let us why not we"
+        "Let's take a break.",
+        "Why don't we take a break?",
+        "suggestion",
+        "let us why not we",
+        negates=True,
     ),
     "active": Syntax("The cake was eaten by Tom.", "Tom ate the cake.", "passive", "by", True),
     "plain": Syntax("If it rains, we'll stay.", "We'll stay if it rains.", "fronted"),
@@ -49,7 +65,13 @@ SYNTAXES = {
         "She was born in Rome and died in Oslo.",
         "Born in Rome, she died in Oslo.",
         "participle",
-        "and",
+        "and ( )",
+    ),
+    "apposition": Syntax(
+        "Sam is a sailor who served in Cuba.",
+        "Sam, a sailor, served in Cuba.",
+        None,
+        "and who which",
     ),
     "passive": Syntax(
         "The dog chased the cat.", "The cat was chased by the dog.", "active", "by", True
@@ -58,7 +80,15 @@ SYNTAXES = {
         "I tried, but I failed.",
         "Although I tried, I failed.",
         "connective",
-        "but although though so because",
+        "but although though so because despite",
+        True,
+    ),
+    "sequence": Syntax(
+        "She opened the door and left.",
+        "After opening the door, she left.",
+        None,
+        "and after then later",
+        True,
     ),
     "extraposed": Syntax(
         "It is hard to learn French.", "Learning French is hard.", "extraposed", "it to", True
@@ -70,15 +100,28 @@ SYNTAXES = {
         "likely",
         "it probably likely",
     ),
+    "possible": Syntax(
+        "Tom might come.",
+        "It's possible that Tom will come.",
+        None,
+        "it possible may might maybe perhaps will have can for to",
+        True,
+    ),
+    "necessary": Syntax(
+        "You don't have to wait.",
+        "There's no need for you to wait.",
+        None,
+        "it there necessary no not need needs needed have had must for to",
+    ),
     "comparative": Syntax(
         "Tom is taller than Sam.",
         "Sam isn't as tall as Tom.",
         None,
-        "not as than more",
+        "not as so than more",
+        True,
         True,
     ),
     "reporting": Syntax("I think it's late.", "It's late, I think.", "reporting"),
-    "pseudocleft": Syntax("I need a rest.", "What I need is a rest.", None, "what"),
     "dative": Syntax("Tom gave Mary the key.", "Tom gave the key to Mary.", "dative", "to for"),
     "existential": Syntax(
         "A cat is on the roof.", "There is a cat on the roof.", "existential", "there"
@@ -90,14 +133,31 @@ SYNTAXES = {
         "I have no money.",
         "I don't have any money.",
         "negative",
-        "not no any nothing anything nobody anybody anyone one",
+        "not no any nothing anything nobody anybody anyone one longer anymore",
         True,
     ),
+    "predicative": Syntax("This is a heavy box.", "This box is heavy.", None, "a"),
+    "addition": Syntax("He also sings.", "In addition, he sings.", None, "also in addition"),
+    "reordered": Syntax("He died in 1883 in Rome.", "He died in Rome in 1883.", "reordered"),
+    "partitive": Syntax(
+        "Sam is a friend of mine.",
+        "Sam is one of my friends.",
+        None,
+        "a one of the my mine your yours our ours her hers",
+        True,
+    ),
+    "able": Syntax("Tom can't swim.", "Tom isn't able to swim.", None, "can could able to"),
     "relative": Syntax(
-        "It is a film that was made in Rome.", "It is a film made in Rome.", "relative", "who which"
+        "It is a film that was made in Rome.",
+        "It is a film made in Rome.",
+        "relative",
+        "who which located",
     ),
     "particle": Syntax("Turn off the light.", "Turn the light off.", "particle"),
+    "pseudocleft": Syntax("I need a rest.", "What I need is a rest.", None, "what doing", True),
     "cleft": Syntax("Tom broke the window.", "It was Tom that broke the window.", None, "it who"),
 }
 REWORDED = "reworded"
 """The name under which a model learns pairs that have no template. Their words may differ."""
+RESTORED = "restored"
+"""The way back from `REWORDED`. If it does not give the source, something was lost."""

@@ -15,7 +15,7 @@ from torch import Tensor
 from transformers import AutoTokenizer
 
 from syntax_models.data import english
-from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES
+from syntax_models.data.english.syntaxes import RESTORED, REWORDED, SYNTAXES
 from syntax_models.data.pairs import Pair, read_pairs
 from syntax_models.data.treebanks import Sentence, is_treebank
 from syntax_models.errors import InputError
@@ -27,6 +27,7 @@ from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGenerat
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
 from syntax_models.pipelines.paraphrase import paraphraser_for
 from syntax_models.pipelines.paraphrase.spelling import stand_in
+from syntax_models.pipelines.paraphrase.templates import unknown_name
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.tasks import Encoded, Evaluation, Metrics
 from syntax_models.training.tasks.trees import TreeDataSettings, TreeTask
@@ -35,9 +36,16 @@ from syntax_models.trees.linear import template_of, tree_symbols
 # The reader tells so many templates apart.
 TEMPLATES = 200
 # No syntax has more rows than this share of the sentences, or than the second figure.
-MOST_OF_ONE, ENOUGH_OF_ONE = 0.06, 200
+MOST_OF_ONE, ENOUGH_OF_ONE = 0.025, 200
 # Shares: of sentences that are only read, and of rewrites that are also learnt by their template.
-ONLY_READ, BY_TEMPLATE = 0.1, 0.25
+ONLY_READ, BY_TEMPLATE = 0.1, 0.12
+# Of plain pairs, the share that is also learnt backwards.
+BACKWARDS = 0.6
+# Pairs that name a syntax show cases that its rule misses, so this share of its misses is believed.
+BELIEVED = 0.2
+# A pair in one of these shows that it is possible, and not that it suits the sentence unasked.
+MARKED = "passive", "fronted", "cleft", "pseudocleft"
+SYNTAX_COLUMN = "syntax"
 # How often a row is put in lower case with no final mark, if it has capitals and if it has none.
 BARE_SHARES = 0.08, 0.35
 STAND_IN_SHARE = 0.1
@@ -83,7 +91,7 @@ class SIVAETask(TreeTask):
     def read_file(self, split: str, recipe: Recipe) -> list[Any]:
         path, encoding = getattr(recipe.data, f"{split}_file"), recipe.data.encoding
         if recipe.model.get("pretrained_model") and not is_treebank(path, encoding=encoding):
-            return [*read_pairs(path, encoding=encoding), *_more_pairs(split, recipe)]
+            return [*_read_pairs(path, recipe), *_more_pairs(split, recipe)]
         return [*super().read_file(split, recipe), *_more_pairs(split, recipe)]
 
     def length_check(self, split: str, recipe: Recipe) -> Callable[[Any], str | None]:
@@ -97,7 +105,9 @@ class SIVAETask(TreeTask):
         return {label for each in _sentences(example) for label in tree_symbols(each.tree)}
 
     def content(self, example: Any) -> Any:
-        return [example.source, example.target] if isinstance(example, Pair) else example.tree
+        if isinstance(example, Pair):
+            return [example.source, example.target, _name(example)]
+        return example.tree
 
     def build_tokenizer(self, examples: Sequence[Any], recipe: Recipe) -> Any:
         if not (name := recipe.model.get("pretrained_model")):
@@ -106,7 +116,7 @@ class SIVAETask(TreeTask):
             tree_symbols(s.tree, template=True) for e in examples for s in _sentences(e) if s.tree
         ]
         base = pretrained.load(AutoTokenizer, *pretrained.pin(name))
-        tokenizer = SIVAETokenizer.from_pieces(base, trees, [*SYNTAXES, REWORDED])
+        tokenizer = SIVAETokenizer.from_pieces(base, trees, [*SYNTAXES, REWORDED, RESTORED])
         tokenizer.take_limits(recipe.model)
         return tokenizer
 
@@ -161,7 +171,9 @@ class SIVAETask(TreeTask):
         return []
 
     def length(self, encoded: Encoded) -> int:
-        return len(encoded["input_ids"]) if "readings" in encoded else super().length(encoded)
+        if "readings" in encoded:
+            return len(encoded["input_ids"]) + len(encoded["labels"] or encoded["input_ids"])
+        return super().length(encoded)
 
     def validate(self, model: Any, tokenizer: Any, examples: Sequence[Any], recipe: Any) -> Metrics:
         """For a pretrained model: perplexity a piece, and how often it misjudges a syntax."""
@@ -209,7 +221,20 @@ class SIVAETask(TreeTask):
 
 def _more_pairs(split: str, recipe: Recipe) -> list[Pair]:
     path = recipe.data.pairs_file
-    return read_pairs(path, encoding=recipe.data.encoding) if path and split == "train" else []
+    return _read_pairs(path, recipe) if path and split == "train" else []
+
+
+def _read_pairs(path: str, recipe: Recipe) -> list[Pair]:
+    pairs = read_pairs(path, encoding=recipe.data.encoding, other_columns=[SYNTAX_COLUMN])
+    for pair in pairs:
+        if (name := _name(pair)) and name not in (*SYNTAXES, REWORDED):
+            raise InputError(f"{pair.origin}: {unknown_name(name, [*SYNTAXES, REWORDED])}")
+    return pairs
+
+
+def _name(pair: Pair) -> str:
+    cells = (cell for key, cell in pair.columns.items() if key.strip().lower() == SYNTAX_COLUMN)
+    return next(cells, "").strip().lower()
 
 
 def _sentences(example: Sentence | Pair) -> list[Sentence]:
@@ -230,16 +255,19 @@ def _text(sentence: Sentence) -> str:
 
 def _balanced(examples: Sequence[Sentence | Pair], draw: random.Random) -> list[Row]:
     """Nearly any statement can be cleft, so without a limit that would be most of the rows."""
-    rows = [row for example in examples for row in _rows(example, draw)]
+    pairs = [each for each in examples if isinstance(each, Pair)]
+    shown = sorted(SYNTAXES.keys() & map(_name, pairs))
+    rows = [row for each in examples if isinstance(each, Sentence) for row in _rows(each, draw)]
     draw.shuffle(rows)
     most, counts = max(MOST_OF_ONE * len(examples), ENOUGH_OF_ONE), Counter[Any]()
-    kept = []
+    kept = [row for pair in pairs for row in _rows(pair, draw)]
     for row in rows:
-        name = row.syntax.strip("()")
-        level = (row.levels or {}).get(name, 2)
+        name, levels = row.syntax.strip("()"), row.levels or {}
+        level = levels.get(name, 2)
         counts[name, level] += 1
         if name not in SYNTAXES or counts[name, level] <= (most if level == 2 else most / 2):
-            kept.append(row)
+            doubted = {n: -1 for n in shown if levels.get(n) == 0 and draw.random() > BELIEVED}
+            kept.append(row._replace(levels=levels | doubted))
     return kept
 
 
@@ -248,9 +276,15 @@ def _rows(example: Sentence | Pair, draw: random.Random) -> Iterator[Row]:
 
     sentence, *other = _sentences(example)
     text, template = _text(sentence), template_of(sentence.tree) or None
-    if other:
-        syntax = template_of(other[0].tree) or f"({REWORDED})"
-        yield Row(text, syntax, _text(other[0]), None, template)
+    if isinstance(example, Pair):
+        target, name = _text(other[0]), _name(example)
+        name = name or ("" if other[0].tree else REWORDED)
+        levels = {name: 1 + (name not in MARKED)} if name in SYNTAXES else {}
+        yield Row(
+            text, f"({name})" if name else template_of(other[0].tree), target, levels, template
+        )
+        if name == REWORDED and draw.random() < BACKWARDS:
+            yield Row(target, f"({RESTORED})", text)
         return
     found = rewrites(sentence.tree)
     levels = dict.fromkeys(SYNTAXES, 0)

@@ -8,28 +8,36 @@ from collections.abc import Callable
 
 from nltk import Tree
 
-from syntax_models.data.english.rewrites import adverbials, arguments, focus, requests
-from syntax_models.data.english.rewrites.clauses import Rewrite
+from syntax_models.data.english.rewrites import (
+    adverbials,
+    arguments,
+    focus,
+    links,
+    modals,
+    nouns,
+    requests,
+)
+from syntax_models.data.english.rewrites.clauses import Rewrite, labels, words
 
-RULES: dict[str, Callable[[Tree], Rewrite | None]] = {
+Rule = Callable[[Tree], Rewrite | None]
+RULES: dict[str, Rule] = {
     rule.__name__: rule
     for rule in (
+        *(adverbials.fronted, adverbials.plain, adverbials.reordered),
         *(arguments.active, arguments.passive, arguments.dative, arguments.particle),
-        *(arguments.negative, arguments.raised, adverbials.fronted, adverbials.plain),
-        *(adverbials.connective, adverbials.reporting, adverbials.participle, focus.cleft),
-        *(
-            focus.pseudocleft,
-            focus.likely,
-            focus.comparative,
-            requests.suggestion,
-            focus.extraposed,
-            focus.existential,
-            focus.inverted,
-        ),
-        *(focus.possessive, focus.relative, requests.question, requests.command),
-        *(requests.indirect, requests.direct, requests.request),
+        *(focus.cleft, focus.pseudocleft, focus.comparative, focus.extraposed),
+        *(focus.existential, focus.inverted),
+        *(links.connective, links.reporting, links.participle, links.sequence),
+        *(links.apposition, links.addition),
+        *(modals.likely, modals.possible, modals.necessary, modals.able),
+        *(modals.negative, modals.raised),
+        *(nouns.possessive, nouns.partitive, nouns.predicative, nouns.relative),
+        *(requests.question, requests.command, requests.indirect, requests.direct),
+        *(requests.request, requests.suggestion, requests.untagged),
     )
 }
+# These may also rewrite one of two joined clauses.
+_LOCAL = arguments.active, arguments.passive, arguments.dative, focus.inverted, modals.negative
 
 
 def rewrites(tree: str) -> dict[str, Rewrite]:
@@ -42,4 +50,14 @@ def rewrites(tree: str) -> dict[str, Rewrite]:
     word, tag = own[first]
     if not tag.startswith("NNP") and word != "I" and word[1:] == word[1:].lower():
         top[top.leaf_treeposition(first)] = word.lower()
-    return {name: found for name, rule in RULES.items() if (found := rule(top))}
+    found = {name: rule(top) or _in_one_clause(rule, top) for name, rule in RULES.items()}
+    return {name: each for name, each in found.items() if each}
+
+
+def _in_one_clause(rule: Rule, tree: Tree) -> Rewrite | None:
+    if rule not in _LOCAL or labels(tree).split().count("S") != 2:
+        return None
+    for place, child in enumerate(tree):
+        if found := child.height() > 2 and rule(child):
+            return found._replace(words=words(tree[:place], found.words, tree[place + 1 :]))
+    return None

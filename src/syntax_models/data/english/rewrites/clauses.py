@@ -1,7 +1,8 @@
 """The parts of a parsed English clause, and the word forms that moving them calls for."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache, lru_cache
 from typing import NamedTuple, TypeAlias
 
 from lemminflect import getInflection, getLemma
@@ -21,6 +22,7 @@ class Rewrite(NamedTuple):
     """Whether the opposite syntax should give the parsed sentence back."""
 
 
+@cache
 def listed(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
@@ -33,6 +35,24 @@ NEGATIVE = listed("not n't no never nobody nothing none neither nor hardly scarc
 SCOPED = NEGATIVE | listed(
     "any anyone anybody anything every everyone everybody everything each few only either even"
 )
+PEOPLE = listed(
+    """mother father brother sister son daughter wife husband friend friends parents teacher man
+    woman boy girl children doctor police uncle aunt boss student students people"""
+)
+RELATIONS = listed(
+    """capital name son daughter father mother wife husband brother sister population president
+    owner death history author founder leader mayor director captain manager title price cost size
+    color height meaning purpose cause location address headquarters economy climate future roof
+    privacy policy goal aim origin value length width weight age status balance chairman director
+    producer members residents inhabitants success failure arrival marriage career birthplace
+    nephew niece grandson successor voice smell taste results score plot soundtrack lyrics"""
+)
+# Verbs for what one does not do at will.
+STATES = listed(
+    """be have know like love hate want need seem appear look feel sound believe understand remember
+    forget see hear think mean own belong become remain stay live die lose miss fail happen get"""
+)
+_PLURALS = listed("we us they them you these those people some many both several")
 _FULL_FORMS = {"'m": "am", "'re": "are", "'ve": "have", "'ll": "will", "ca": "can", "wo": "will"}
 
 
@@ -82,6 +102,22 @@ def is_name(phrase: Tree) -> bool:
     return all(tag.startswith("NNP") for tag in tags(phrase))
 
 
+def is_person(phrase: Tree) -> bool:
+    """A name is taken for a person's."""
+    is_personal = tags(phrase) == ["PRP"] and text(phrase) != "it"
+    return is_personal or is_name(phrase) or head_of(phrase)[0] in PEOPLE
+
+
+def phrases(tree: Tree, label: str) -> Iterator[tuple[Words, Tree, Words]]:
+    """Each phrase with this label, outer ones first, between the words before and after it."""
+    own, place = words(tree), 0
+    for position in tree.treepositions():
+        if isinstance(node := tree[position], str):
+            place += 1
+        elif node.label() == label:
+            yield own[:place], node, own[place + len(node.leaves()) :]
+
+
 def head_of(phrase: Tree) -> tuple[str, str]:
     """A noun phrase's head word, in lower case, and its tag."""
     while phrase[0].label() == "NP" and phrase[0][-1].label() != "POS":
@@ -95,14 +131,19 @@ def head_of(phrase: Tree) -> tuple[str, str]:
 def is_plural(phrase: Tree) -> bool:
     word, tag = head_of(phrase)
     joined = any(text(child) == "and" for child in phrase)
-    return joined or tag.endswith("S") or word in listed("we us they them you these those people")
+    return joined or tag.endswith("S") or word in _PLURALS
 
 
 def lemma(verb: Tree | str) -> str:
-    word = _FULL_FORMS.get(text(verb), text(verb))
+    return _lemma(_FULL_FORMS.get(text(verb), text(verb)))
+
+
+@lru_cache(1 << 14)
+def _lemma(word: str) -> str:
     return {"'s": "be", "'d": "would"}.get(word) or next(iter(getLemma(word, "VERB")), word)
 
 
+@lru_cache(1 << 14)
 def inflected(base: str, tag: str) -> str:
     return next(iter(getInflection(base, tag)), base)
 
@@ -227,6 +268,17 @@ def subject_and_predicate(node: Tree) -> tuple[list[Tree], Tree | None, list[Tre
         return children[: start - 1], children[start - 1], children[start:], end
     is_command = next((tag for tag in tags(children[-1]) if tag != "RB"), "") == "VB"
     return (children[:start], None, children[start:], end) if is_command else None
+
+
+def conjuncts(phrase: Tree) -> tuple[Tree, str, Tree] | None:
+    """Two finite verb phrases, and the word that joins them."""
+    parts = [child for child in phrase if child.label() != ","]
+    if labels(parts) == "VP CC ADVP VP":
+        parts[2:] = [Tree("VP", [parts[2], *parts[3]])]
+    if labels(parts) != "VP CC VP":
+        return None
+    verb = next((tag for tag in tags(parts[2]) if tag != "RB"), "")
+    return (parts[0], text(parts[1]), parts[2]) if verb in ("VBD", "VBZ", "VBP", "MD") else None
 
 
 def statement(node: Tree) -> tuple[Clause, Tree] | None:

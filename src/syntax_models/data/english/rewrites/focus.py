@@ -7,8 +7,11 @@ from nltk import Tree
 
 from syntax_models.data.english.rewrites.adverbials import is_time
 from syntax_models.data.english.rewrites.clauses import (
+    PEOPLE,
+    RELATIONS,
     SCOPED,
     THIRD_PERSON,
+    Clause,
     Rewrite,
     as_object,
     as_subject,
@@ -19,7 +22,7 @@ from syntax_models.data.english.rewrites.clauses import (
     holds,
     inflected,
     is_name,
-    is_plural,
+    is_person,
     is_pronoun,
     labels,
     lemma,
@@ -32,16 +35,15 @@ from syntax_models.data.english.rewrites.clauses import (
     words,
 )
 
-_WANTING = listed("want need like love hate prefer mean")
+_WANTING = listed("want need like love hate")
 _GETTING = listed("buy own order choose eat drink bring wear write read build cook borrow find")
-_PEOPLE = listed(
-    """mother father brother sister son daughter wife husband friend friends parents teacher man
-    woman boy girl children doctor police uncle aunt boss student students people"""
-)
-_RELATIONS = listed(
-    """capital name son daughter father mother wife husband brother sister population president
-    owner death history author founder leader mayor director captain manager title price cost size
-    color height meaning purpose cause location address headquarters economy climate future roof"""
+_TELLING = listed("say mean notice realize learn discover suggest forget hope demand find")
+_DEEDS = listed(
+    """ask borrow bring build buy call carry catch change check clean climb close cook cut draw
+    drink drive eat give go grab hand help hide hire invite join jump kick kiss leave lend lock make
+    move offer open order paint pay pick play pull push put quit read refuse return run save sell
+    send show shut sign sit speak stand start steal stop study take talk teach tell throw try turn
+    use visit wait walk wash watch work write accept apologize explain fix follow obey practice"""
 )
 _PLACES = listed("in on under at near behind inside outside beside")
 
@@ -55,17 +57,17 @@ def cleft(tree: Tree) -> Rewrite | None:
         return None
     if "," in words(subject) or holds([subject], "S", "SBAR") or is_time(subject):
         return None
-    is_person = tags(subject) == ["PRP"] or head_of(subject)[0] in _PEOPLE
+    is_human = tags(subject) == ["PRP"] or head_of(subject)[0] in PEOPLE
     # A name may be a place's, and `that` suits both.
     link = (
         "who"
-        if is_person or (is_name(subject) and has(middle, listed("his her he she")))
+        if is_human or (is_name(subject) and has(middle, listed("his her he she")))
         else "that"
     )
     be, found = "was" if tags(middle[-1])[0] == "VBD" else "is", statement(tree)
     is_event = found is not None and found[0].base not in ("be", "have", "seem", "look")
     # Unasked, a cleft suits only something that a known person did.
-    is_known = is_name(subject) or (is_person and not is_pronoun(subject))
+    is_known = is_name(subject) or (is_human and not is_pronoun(subject))
     is_plain = not has(middle, SCOPED) and len(words(middle)) <= 12
     natural = is_event and is_known and is_plain and be == "was"
     return Rewrite(words("it", be, subject, link, detached(middle), end), natural)
@@ -82,28 +84,52 @@ def pseudocleft(tree: Tree) -> Rewrite | None:
     is_question = first.label() == "SBAR" and tags(first)[0].startswith("W")
     if clause.base in ("know", "understand", "remember") and clause.is_negated and is_question:
         fits = len(clause.rest) == 1
+    elif first.label() == "SBAR" and len(clause.rest) == 1 and not is_question:
+        is_told = clause.base in (("know", "realize") if clause.is_negated else _TELLING)
+        said = words("what", clause.opening, be, "that", first[-1], clause.end)
+        fits = is_told and text(first[:-1]) in ("", "that") and is_person(subject)
+        return Rewrite(said) if fits and (clause.is_past or not clause.helpers) else None
     elif clause.base in _WANTING and not clause.is_negated:
         is_thing = first.label() == "NP" and not (is_pronoun(first) or is_name(first))
-        is_thing = is_thing and head_of(first)[0] not in _PEOPLE and len(clause.rest) == 1
+        is_thing = is_thing and head_of(first)[0] not in PEOPLE
+        is_thing = is_thing and all(
+            has(words(more)[:1], listed("from to for")) for more in clause.rest[1:]
+        )
         fits = is_thing or (first.label() == "S" and own[0] == "to" and len(clause.rest) == 1)
+    elif text(clause.verb) == "looking" and own[:1] == ["for"] and len(own) > 2:
+        said = words("what", clause.opening, "for", be, words(clause.rest)[1:], clause.end)
+        return (
+            Rewrite(said) if not clause.is_negated and own[1] not in ("my", "his", "her") else None
+        )
     elif clause.base in _GETTING and not clause.is_negated and labels(clause.rest) == "NP":
-        fits = own[0] in ("a", "an", "some") and head_of(first)[0] not in _PEOPLE
+        fits = own[0] in ("a", "an", "some") and head_of(first)[0] not in PEOPLE
     else:
-        return None
+        fits = False
     is_hedged = has(clause.helpers, listed("may might must should will 'll just"))
     result = Rewrite(words("what", clause.opening, be, clause.rest, clause.end))
-    return result if fits and not is_hedged else None
+    return result if fits and not is_hedged else _what_is_done(clause, subject)
 
 
-def likely(tree: Tree) -> Rewrite | None:
-    """`Tom is probably asleep` and `It's likely that Tom is asleep`."""
-    if not (found := statement(tree)) or found[0].front:
+def _what_is_done(clause: Clause, subject: Tree) -> Rewrite | None:
+    """`What you should do is wait`."""
+    helpers, verb, rest = words(clause.helpers), text(clause.verb), words(clause.rest)
+    kinds = " ".join(lemma(each) for each in helpers)
+    if kinds == "be" and verb == "going" and labels(clause.rest) == "S" and len(rest) > 2:
+        helpers, (verb, *rest) = [*helpers, "going to", "do"], rest[1:]
+    elif kinds == "be" and clause.verb.label() == "VBG" and verb != "going":
+        helpers = [*helpers, "doing"]
+    elif text(helpers) in ("should", "will", "'ll"):
+        helpers = [*helpers, "do"]
+    elif not helpers and clause.is_past:
+        helpers, verb = ["did"], clause.base
+    else:
         return None
-    own = words(tree)
-    place = own.index("probably") if "probably" in own else -1
-    if 0 < place <= len(found[0].opening) and not has(own[:place], SCOPED):
-        return Rewrite(words("it 's likely that", own[:place], own[place + 1 :]))
-    return None
+    is_plain = "and" not in rest and not holds(clause.rest, "SBAR") and len(rest) <= 8
+    if lemma(verb) not in _DEEDS or not is_person(subject) or not is_plain:
+        return None
+    be = "was" if clause.is_past else "is"
+    natural = len(subject.leaves()) <= 2 and "CD" not in tags(Tree("VP", clause.rest))
+    return Rewrite(words("what", subject, helpers, be, verb, rest, clause.end), natural)
 
 
 def comparative(tree: Tree) -> Rewrite | None:
@@ -113,7 +139,18 @@ def comparative(tree: Tree) -> Rewrite | None:
     clause, subject = found
     pairs = [pair for each in clause.rest for pair in each.pos()]
     own, kinds = [word for word, _ in pairs], " ".join(tag for _, tag in pairs)
-    shape = re.fullmatch(r"(JJR|RBR JJ) IN ((DT |PRP\$ )?(JJ )?(NNP |NN )*(NNP|NNS?|PRP))", kinds)
+    noun = r"((DT |PRP\$ )?(JJ )?(NNP |NN )*(NNP|NNS?|PRP))"
+    if re.match(r"(n't|not) (as|so) \w+ as ", text(own)) and re.fullmatch(
+        rf"(\S+ ){{4}}{noun}", kinds
+    ):
+        other = Tree("NP", [Tree(tag, [word]) for word, tag in pairs[4:]])
+        more = inflected(own[2], "JJR") if len(own[2]) < 6 else f"more {own[2]}"
+        sides = as_subject(other), finite("be", other, clause.is_past), more, "than"
+        is_free = not has([subject, other], SCOPED | listed("his her its their before mine yours"))
+        return (
+            Rewrite(words(clause.front, sides, as_object(subject), clause.end)) if is_free else None
+        )
+    shape = re.fullmatch(rf"(JJR|RBR JJ) IN {noun}", kinds)
     if not shape or has([subject, own], SCOPED | {"less", "better", "worse", "further"}):
         return None
     start = len(shape[1].split()) + 1
@@ -131,7 +168,7 @@ def extraposed(tree: Tree) -> Rewrite | None:
     """`It is hard to learn French` and `Learning French is hard`."""
     own = words(tree)
     is_doing = tags(tree)[0] == "VBG" and tree.height() > 2 and labels(tree) == "S VP ."
-    if is_doing and labels(tree[1]) in ("VBZ ADJP", "VBD ADJP") and len(tree[1].leaves()) <= 4:
+    if is_doing and labels(tree[1]) in ("VBZ ADJP", "VBD ADJP") and len(tree[1].leaves()) <= 3:
         return Rewrite(words("it", tree[1], "to", lemma(own[0]), words(tree[0])[1:], own[-1]))
     if not (found := statement(tree)) or text(found[1]) != "it" or found[0].front:
         return None
@@ -140,6 +177,10 @@ def extraposed(tree: Tree) -> Rewrite | None:
     if clause.base != "be" or "JJ" not in kinds[:3]:
         return None
     after = kinds.index("JJ") + 1
+    is_open = rest[after - 1] in listed("clear unclear known unknown certain uncertain")
+    if is_open and has(rest[after : after + 1], listed("who what why when where how whether")):
+        said = detached([clause.helpers, clause.verb, rest[:after]])
+        return Rewrite(words(rest[after:], said, clause.end), len(rest) <= 10, backwards=False)
     if (
         kinds[after : after + 2] != ["TO", "VB"]
         or len(rest) < after + 3
@@ -186,54 +227,17 @@ def inverted(tree: Tree) -> Rewrite | None:
         return None
     other = clause.rest[0]
     for name, role in (subject, other), (other, subject):
-        is_unique = holds([role], "JJS", "RBS") or has(role, listed("favorite first main"))
-        is_unique = is_unique or (
-            head_of(role)[0] in _RELATIONS - {"son", "daughter"} and len(role) > 1
-        )
+        is_unique = holds([role], "JJS", "RBS") or has(role, listed("favorite first main last"))
+        is_unique = is_unique or (lower(role)[0] == "the" and len(role.leaves()) > 3)
+        is_unique = is_unique or (head_of(role)[0] in RELATIONS and len(role) > 1)
+        is_unique = is_unique and head_of(role)[0] not in listed("son daughter same nephew niece")
         is_definite = lower(role)[0] == "the" or "POS" in tags(role) or tags(role)[0] == "PRP$"
-        is_simple = "," not in words(role) and not has(role, THIRD_PERSON | {"and"})
-        is_thing = is_name(name) or (lower(name)[0] == "the" and name.height() == 3)
-        if is_unique and is_definite and is_simple and is_thing and len(role.leaves()) <= 12:
+        is_simple = "," not in words(role) and not holds([role], "SBAR", "CC")
+        is_simple = is_simple and not (role is other and has(role, THIRD_PERSON))
+        is_thing = set(tags(name)) <= {"NNP", "NNPS", "CC", ",", "``", "''"} or (
+            lower(name)[0] == "the" and name.height() == 3
+        )
+        if is_unique and is_definite and is_simple and is_thing and len(role.leaves()) <= 14:
             verb = finite("be", other, clause.is_past)
             return Rewrite(words(clause.front, other, verb, subject, clause.end))
-    return None
-
-
-def possessive(tree: Tree) -> Rewrite | None:
-    """`the capital of France` and `France's capital`."""
-    own = words(tree)
-    for position in tree.treepositions():
-        phrase = tree[position]
-        if isinstance(phrase, str) or phrase.label() != "NP" or phrase.height() < 4:
-            continue
-        start = sum(
-            len(tree[position[:n]][k].leaves()) for n, p in enumerate(position) for k in range(p)
-        )
-        before, after = own[:start], own[start + len(phrase.leaves()) :]
-        if head_of(phrase)[0] not in _RELATIONS or after[:1] in ([","], ["and"], ["of"], ["who"]):
-            continue
-        if labels(phrase) == "NP PP" and lower(phrase)[0] == "the" and labels(phrase[1]) == "IN NP":
-            owner, link = phrase[1][1], text(phrase[1][0])
-            is_definite = is_name(owner) or lower(owner)[0] in ("the", "this", "my", "your")
-            is_short = owner.height() == 3 and len(owner) <= 3 and "CC" not in tags(owner)
-            if link == "of" and is_definite and is_short and not is_pronoun(owner):
-                mark = "'" if is_plural(owner) and lower(owner)[-1].endswith("s") else "'s"
-                return Rewrite(words(before, owner, mark, words(phrase[0])[1:], after))
-        elif tags(phrase[0])[-1] == "POS" and tags(phrase)[-1] == "NN" and not is_time(phrase[0]):
-            owner = words(phrase[0])[:-1]
-            natural = len(owner) > 1 and head_of(phrase)[0] not in _PEOPLE
-            return Rewrite(words(before, "the", phrase[1:], "of", owner, after), natural)
-    return None
-
-
-def relative(tree: Tree) -> Rewrite | None:
-    """`a film that was made in Rome` and `a film made in Rome`."""
-    own, kinds = words(tree), tags(tree)
-    for place in range(1, len(own) - 4):
-        is_link = own[place] in ("who", "which", "that") and kinds[place].startswith("W")
-        if is_link and lemma(own[place + 1]) == "be" and kinds[place - 1].startswith(("NN", ",")):
-            is_appositive = own[place - 1] == "," and own[place + 2] in ("a", "an")
-            is_reducible = kinds[place + 2] in ("VBN", "VBG") and kinds[place + 3] in ("IN", "TO")
-            if is_appositive or is_reducible:
-                return Rewrite(own[:place] + own[place + 2 :])
     return None

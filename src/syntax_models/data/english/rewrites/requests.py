@@ -19,6 +19,7 @@ from syntax_models.data.english.rewrites.clauses import (
     lemma,
     listed,
     lower,
+    phrases,
     tags,
     text,
     words,
@@ -42,6 +43,10 @@ _ABILITIES = listed(
 )
 _SKILLS = listed("piano guitar violin chess tennis golf french english japanese")
 _NEVER_ASKED = listed("believe imagine hear see understand like mind rather ever really blame love")
+_VALUES = listed(
+    """time timezone name number address balance price status rate date answer score limit amount
+    meaning definition weather forecast cost temperature location reason"""
+)
 _TELL = re.compile(
     r"(?:please )?(?:(?:can|could|would|will) you (?:please )?)?(?:tell me|let me know) "
     r"|do you know |i wonder |i (?:want|need|'d like|would like) to (?:know|find out) "
@@ -74,7 +79,9 @@ def question(tree: Tree) -> Rewrite | None:
             if is_advice
             else Rewrite(words("could you please not", bare[2:], "?"), backwards=False)
         )
-    is_other = has(bare[:1], _NO_COMMAND | _HELPERS | _WH) and bare[:3] != ["let", "me", "know"]
+    is_other = has(bare[:1], _NO_COMMAND | _HELPERS | _WH) and not (
+        bare[:1] == ["let"] and "know" in bare[2:6] and bare[1] != "'s"
+    )
     if end == "?" or len(bare) < 2 or is_other:
         return None
     first = own.index(bare[0])
@@ -115,12 +122,11 @@ def _subject_end(tree: Tree, start: int, helper: str) -> int | None:
         return None
     if own[start].lower() in _PRONOUNS:
         return start + 1
-    ends, place = [], 0
-    for position in tree.treepositions():
-        if isinstance(node := tree[position], str):
-            place += 1
-        elif place == start and node.label() == "NP" and tags(node)[-1] != "POS":
-            ends.append(start + len(node.leaves()))
+    ends = [
+        start + len(node.leaves())
+        for before, node, _ in phrases(tree, "NP")
+        if len(before) == start and tags(node)[-1] != "POS"
+    ]
     for end in sorted(ends, reverse=True):
         after = [tag for tag in kinds[end:] if tag != "RB"]
         if helper not in _BE:
@@ -181,10 +187,14 @@ def indirect(tree: Tree) -> Rewrite | None:
 def direct(tree: Tree) -> Rewrite | None:
     own, kinds, _ = _body(tree)
     own, _ = _without_please(own) if own[-1] == "please" else (own, False)
+    if lower(own[:2]) == ["how", "to"] and len(own) > 3 and "," not in own:
+        return Rewrite(words("how do I", own[2:], "?"), backwards=False)
     if not (frame := _TELL.match(text(own) + " ")) or "," in own:
         return None
     start = len(frame[0].split())
     low, is_usual = lower(own), frame[0] == "can you tell me "
+    if _names_a_value(low[start:], kinds[start:]):
+        return Rewrite(words("what is", own[start:], "?"), backwards=False)
     if len(own) < start + 3 or low[start] not in _WH | {"if", "whether"}:
         return None
     if has(text(own).replace("whether or not", ""), NEGATIVE):
@@ -220,6 +230,30 @@ def direct(tree: Tree) -> Rewrite | None:
     return Rewrite(words(asked, helper, subject, rest, "?"), backwards=is_usual)
 
 
+def _names_a_value(own: Words, kinds: list[str]) -> bool:
+    """As `the price of tea` does, and `the man` does not."""
+    end = next((n for n in range(len(own)) if kinds[n] in ("IN", "TO")), len(own))
+    is_definite = own[:1] in (["the"], ["my"], ["your"]) or "POS" in kinds[:end]
+    has_verb = any(tag.startswith(("VB", "W", "CC")) for tag in kinds[: len(own)])
+    return end > 1 and is_definite and not has_verb and own[end - 1] in _VALUES
+
+
+def untagged(tree: Tree) -> Rewrite | None:
+    """`You love her, don't you?` as `Don't you love her?`."""
+    own, kinds, end = _body(tree)
+    if end != "?" or len(own) < 7 or own[-4::2] != [",", "n't"] or kinds[0] not in ("PRP", "NNP"):
+        return None
+    subject, *rest = own[:-4]
+    helper, verb = own[-3], 1 + (kinds[1] == "RB")
+    if has(rest, NEGATIVE | {","}) or not kinds[verb].startswith(("VB", "MD")):
+        return None
+    if helper in _DO and rest[0] not in ("'ve", helper):
+        rest[verb - 1] = lemma(rest[verb - 1])
+    elif verb > 1 or lemma(in_full(rest.pop(0), rest)) != lemma(helper):
+        return None
+    return Rewrite(words(helper, "n't", subject, rest, "?"))
+
+
 def suggestion(tree: Tree) -> Rewrite | None:
     """`Let's go` and `Why don't we go?`."""
     own, _, end = _body(tree)
@@ -237,6 +271,8 @@ def suggestion(tree: Tree) -> Rewrite | None:
 def request(tree: Tree) -> Rewrite | None:
     """`I need you to wait` as `Could you wait?`, and `I'd like to know X` as a question."""
     own, kinds, end = _body(tree)
+    if lower(own[:3]) == ["would", "you", "mind"] and kinds[3:4] == ["VBG"] and "and" not in own:
+        return Rewrite(words("could you", lemma(own[3]), own[4:], "?"))
     if end == "?" or not (wish := _WISH.match(text(own))) or "," in own or has(own, NEGATIVE):
         return None
     start = len(wish[0].split())

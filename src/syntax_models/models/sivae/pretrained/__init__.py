@@ -9,7 +9,13 @@ from typing import Any, NamedTuple
 import torch
 from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, layer_norm, pad
+from torch.nn.functional import (
+    binary_cross_entropy_with_logits,
+    cross_entropy,
+    gelu,
+    layer_norm,
+    pad,
+)
 from transformers import initialization as init
 
 from syntax_models.models.common.hub.pretrained import cache_name
@@ -70,7 +76,7 @@ class _Reader(nn.Module):
         init.constant_(self.bias, -2.0)
 
     def forward(self, encoding: Encoding) -> Reading:
-        hidden = self.hidden(layer_norm(encoding.vectors, encoding.vectors.shape[2:])).relu()
+        hidden = gelu(self.hidden(layer_norm(encoding.vectors, encoding.vectors.shape[2:])))
         scores = self.attention(hidden).masked_fill(~encoding.present[..., None], -torch.inf)
         pooled = scores.softmax(1).mT @ hidden / 4
         verdicts = (pooled[:, :-1, None] * self.verdicts).sum(3) + self.bias

@@ -60,6 +60,7 @@ class Adapters(nn.Module):
         # Loading may draw random numbers, and when it happens must not change a run.
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
             options: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32}
+            options["attn_implementation"] = "eager"  # The fused kind is slow on short rows.
             base = pretrained.load(AutoModelForSeq2SeqLM, *self._where, **options)
         for layer, update in zip(_layers(base), self.updates, strict=True):
             layer.register_forward_hook(update.add)
