@@ -78,6 +78,6 @@ def demo(
     from syntax_models.models.common.hub.cards import CARD, read_about
 
     card = find_file(network.name_or_path, CARD, {"revision": revision})
-    page = build_page(network, tokenizer, card and read_about(card))
+    page = build_page(network, tokenizer, read_about(card) if card else None)
     print(f"Open {serve(page, port)} in a browser. Ctrl-C stops it.", flush=True)
     page.block_thread()

@@ -87,7 +87,8 @@ def _outputs(results: Sequence[Result]) -> str:
 def _verdict(
     pipeline: TransductionPipeline, source: str, target: str, results: Sequence[Result]
 ) -> str:
-    score, split = pipeline.score(source, target), pipeline.tokenizer.split
+    tokenizer: Any = pipeline.tokenizer
+    score, split = pipeline.score(source, target), tokenizer.split
     is_best = bool(results) and split(results[0]["generated_text"], True) == split(target, True)
     said = f"Your target is {'' if is_best else 'not '}the model's answer. "
     said += f"Its own log p is {score:.3f}." if score > -math.inf else "The model cannot write it."

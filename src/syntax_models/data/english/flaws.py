@@ -62,9 +62,8 @@ def named_flaw(source: str, output: str, name: str) -> str | None:
     is_inflected = len(lost) == len(added) <= 1 + ("and" in before) and all(
         _bases(one) & _bases(other) for one, other in zip(lost, added, strict=True)
     )
-    is_inflected = is_inflected or (
-        len(lost) == 1 and not added and _bases(lost[0]) & free & set(after)
-    )
+    if len(lost) == 1 and not added and _bases(lost[0]) & free & set(after):
+        is_inflected = True
     if (lost or added) and not (syntax.inflects and is_inflected):
         return f"has lost {lost[0]!r}" if lost else f"has added {added[0]!r}"
     if not syntax.negates and _negations(before) != _negations(after):

@@ -160,8 +160,8 @@ def comparative(tree: Tree) -> Rewrite | None:
     quality = own[1] if start == 3 else next(iter(getLemma(own[0], "ADJ")), own[0])
     verb = finite("be", other, clause.is_past)
     negated = words(verb, "not" if verb == "am" else "n't")
-    sides = as_subject(other), negated, "as", quality, "as", as_object(subject)
-    return Rewrite(words(clause.front, sides, clause.end))
+    denial = as_subject(other), negated, "as", quality, "as", as_object(subject)
+    return Rewrite(words(clause.front, denial, clause.end))
 
 
 def extraposed(tree: Tree) -> Rewrite | None:

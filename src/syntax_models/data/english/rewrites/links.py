@@ -146,13 +146,9 @@ def apposition(tree: Tree) -> Rewrite | None:
     parts = subject_and_predicate(tree)
     if not parts or parts[0] or parts[1] is None or is_pronoun(parts[1]):
         return None
-    _, subject, middle, end = parts
-    if (
-        labels(subject) == "NP , NP ,"
-        and is_name(subject[0])
-        and lower(subject[2])[0] in ("a", "an")
-    ):
-        return Rewrite(words(subject[2], ",", subject[0], middle, end))
+    both, middle, end = parts[1], parts[2], parts[3]
+    if labels(both) == "NP , NP ," and is_name(both[0]) and lower(both[2])[0] in ("a", "an"):
+        return Rewrite(words(both[2], ",", both[0], middle, end))
     clause = Clause.of(tree)
     if not clause or clause.base != "be" or clause.helpers or labels(clause.rest) != "NP":
         return None
