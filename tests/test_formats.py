@@ -25,7 +25,8 @@ def test_every_model_has_a_fixture_in_the_current_format():
 
 
 @pytest.mark.parametrize("folder", MODELS, ids=lambda path: f"{path.parent.name}-{path.name}")
-def test_a_released_checkpoint_gives_its_scores(folder):
+def test_a_released_checkpoint_gives_its_scores(folder, monkeypatch):
+    monkeypatch.chdir(folder)  # A base model lies within it.
     model, tokenizer = load_model(folder)
     expected = expected_of(folder)
     batch = tokenizer(**expected["tokenizer_arguments"], padding=True, return_tensors="pt")
