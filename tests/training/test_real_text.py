@@ -130,6 +130,15 @@ def test_pairs_too_large_for_the_span_grammar_get_the_papers_or_a_refusal(cli, t
     assert status == 2 and "a.tsv:121: 90 source words times 90" in err and "max_pair_cells" in err
 
 
+@pytest.mark.parametrize(
+    ("shape", "words", "wanted"), [("{}", 300, True), ("( {} )", 300, False), ("{}", 30, False)]
+)
+def test_only_free_targets_with_no_brackets_get_a_long_history(tmp_path, shape, words, wanted):
+    rows = [(f"a{n % words} b{n}", shape.format(f"x{n % words} y")) for n in range(900)]
+    settings = {"model.parser": "spans", "model.induced_rules": False, "data.kind": "open"}
+    assert plan(write(tmp_path / "a.tsv", rows), **settings).recipe.model["long_history"] is wanted
+
+
 def test_a_run_says_when_validation_must_be_easier_than_new_text(tmp_path):
     def notes(targets):
         path = tmp_path / "a.tsv"

@@ -23,6 +23,7 @@ from syntax_models.models.qcfg.spans.shape import SYMBOLS
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.recipe.files import AUTO, recipe_settings
 from syntax_models.training.tasks import Choice, Chooser
+from syntax_models.trees.brackets import balanced_kinds
 
 # These keys are chosen first, from the examples just as they were read: before any word is counted,
 # any length limit is checked, or any validation data is held out.
@@ -171,6 +172,8 @@ def choose_context(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> 
 
 
 def choose_history(train: Sequence[Pair], _: Sequence[Pair], recipe: Recipe) -> Choice:
+    if balanced_kinds([pair.target for pair in train]):
+        return Choice(False, "the targets have brackets, so the history holds the open one's word")
     written = len(_written_words(train, recipe))
     if written > SYMBOLS:
         return Choice(True, f"the targets are free text, with {written:,} words of their own")
