@@ -83,6 +83,13 @@ def test_validating_by_exact_match(recipe, tmp_path):
     assert read_log(tmp_path / "run", "validation")[-1]["metrics"]["exact_match"] == 1
 
 
+@pytest.mark.parametrize(("many", "is_said"), [(32, True), (33, False)])
+def test_a_long_preparation_is_announced(recipe, tmp_path, capsys, monkeypatch, many, is_said):
+    monkeypatch.setattr("syntax_models.training.loop.MANY_EXAMPLES", many)
+    train(recipe, tmp_path / "run", settings={"max_steps": 1})
+    assert ("Preparing 33 training examples." in capsys.readouterr().err) is is_said
+
+
 def test_underivable_pairs_are_counted(recipe, tmp_path, capsys):
     settings = {
         "data.train_file": write_pairs(tmp_path / "odd.tsv", [*PAIRS[:4], ("a", "A A")]),

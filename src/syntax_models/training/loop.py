@@ -21,6 +21,8 @@ from syntax_models.training.step import TrainingStep, learning_rate_at
 from syntax_models.training.tasks import Metrics, Task
 
 MAX_SKIPPED_IN_A_ROW = 20
+# So many examples can take minutes to encode, which would look like a hang.
+MANY_EXAMPLES = 20_000
 
 
 class TrainingLoop:
@@ -41,6 +43,8 @@ class TrainingLoop:
         self._tracker = Tracker(recipe, folder, processes.is_main_process)
 
         self._start = start
+        if len(train) > MANY_EXAMPLES:
+            processes.say(f"Preparing {len(train):,} training examples.")
         if start is None:
             self.tokenizer = task.build_tokenizer(train, recipe)
             self._encoded = task.encode(self.tokenizer, train)
