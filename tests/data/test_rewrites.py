@@ -138,6 +138,13 @@ def test_a_rule_that_would_change_the_meaning_does_not_apply(name, tree):
     assert made(tree, name) is None
 
 
+def test_a_relative_clause_becomes_the_predicate_after_an_apposition():
+    served = "(SBAR (WHNP (WP who)) (S (VP (VBD served))))"
+    tree = said(SAM, f"(VBZ is) (NP {np('a', 'sailor')} {served})")
+    assert made(tree, "apposition") == "Sam, a sailor, served."
+    assert made(said(SAM, f"(VBZ is) {np('a', 'vet')}"), "apposition") is None
+
+
 def test_a_name_does_not_pass_another_names_rewrite():
     asked, direct = "Can you tell me where he is?", "Where is he?"
     assert named_flaw(asked, direct, "direct") is None

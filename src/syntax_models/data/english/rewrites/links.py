@@ -128,6 +128,10 @@ def addition(tree: Tree) -> Rewrite | None:
     return Rewrite(words("in addition ,", own[:place], own[place + 1 :]))
 
 
+def _is_indefinite(phrase: Tree | list[Tree]) -> bool:
+    return has(words(phrase)[:1], listed("a an"))
+
+
 def apposition(tree: Tree) -> Rewrite | None:
     """`Sam is a sailor who served in Cuba` as `Sam, a sailor, served in Cuba`."""
     if (found := _two_predicates(tree, "and")) and not is_pronoun(found[0]):
@@ -146,15 +150,15 @@ def apposition(tree: Tree) -> Rewrite | None:
     parts = subject_and_predicate(tree)
     if not parts or parts[0] or parts[1] is None or is_pronoun(parts[1]):
         return None
-    both, middle, end = parts[1], parts[2], parts[3]
-    if labels(both) == "NP , NP ," and is_name(both[0]) and lower(both[2])[0] in ("a", "an"):
-        return Rewrite(words(both[2], ",", both[0], middle, end))
+    subject, middle, end = parts[1], parts[2], parts[3]
+    if labels(subject) == "NP , NP ," and is_name(subject[0]) and _is_indefinite(subject[2]):
+        return Rewrite(words(subject[2], ",", subject[0], middle, end))
     clause = Clause.of(tree)
     if not clause or clause.base != "be" or clause.helpers or labels(clause.rest) != "NP":
         return None
     *before, last = clause.rest[0]
     noun, said = without_commas(before), words(last)
-    if not has(words(noun)[:1], listed("a an")) or "NNP" not in tags(subject):
+    if not _is_indefinite(noun) or "NNP" not in tags(subject):
         return None
     if last.label() == "SBAR" and said[0] in ("who", "which", "that") and labels(last[-1]) == "VP":
         said = detached(said[1:])
