@@ -1,12 +1,13 @@
 """The rules that make a paraphraser's training pairs, and the checks on a rewrite."""
 
 import random
+import re
 
 import pytest
 from nltk import Tree
 
 from syntax_models.data.english import capitalize, detokenize
-from syntax_models.data.english.flaws import loose_flaw, named_flaw
+from syntax_models.data.english.flaws import loose_flaw, named_flaw, usable_words
 from syntax_models.data.english.rewrites import RULES, rewrites
 from syntax_models.data.english.syntaxes import SYNTAXES
 
@@ -151,6 +152,33 @@ def test_a_name_does_not_pass_another_names_rewrite():
     assert named_flaw(asked, direct, "command") == "has lost 'tell'"
 
 
+@pytest.mark.parametrize(
+    ("name", "source", "output", "flaw"),
+    [
+        ("fronted", "You are good to me.", "I are good to you.", "has lost 'me'"),
+        ("fronted", "Tom left today.", "Today, Tom left", "has lost its final mark"),
+        ("passive", "Today, Tom ate it.", "Tom ate it today.", "is not passive"),
+        ("passive", "Can Tom drive it?", "It can be driven by Tom.", "is not passive"),
+        ("able", "If so, you can go.", "You can go if so.", "is not able"),
+        ("indirect", "Why did he go?", "Can you why he went?", "is not indirect"),
+        ("inverted", "Tom was the cook.", "The cook is Tom.", "has changed the tense"),
+        ("possessive", "The name of Tom is odd.", "Tom's name is odd.", None),
+        ("cleft", "Tom ate at Wendy's.", "It was Tom who ate at Wendy.", 'has respelt "Wendy\'s"'),
+    ],
+)
+def test_a_rewrite_has_its_syntax_and_its_sources_tense(name, source, output, flaw):
+    assert named_flaw(source, output, name) == flaw
+
+
+@pytest.mark.parametrize("name", SYNTAXES)
+def test_the_usable_words_can_write_each_example(name):
+    example, rewritten, *_ = SYNTAXES[name]
+    usable = {word for own in usable_words(example, name) for word in own}
+    wanted = set(re.findall(r"[\w']+", rewritten))
+    assert {word for word in wanted if word not in usable and "'" not in word} == set()
+    assert "zebra" not in usable
+
+
 @pytest.mark.parametrize("number", ["2:30", "1,200", "3.5kg"])
 def test_a_number_with_a_mark_in_it_is_one_word(number):
     source = f"Tom said {number} yesterday."
@@ -180,8 +208,8 @@ def test_no_tree_makes_a_rule_fail():
     ("output", "flaw"),
     [
         ("Yesterday, Tom didn't eat at Wendy's 2 times.", None),
-        ("Yesterday, Tom did eat at Wendy's 2 times.", "has lost 'not'"),
-        ("Yesterday, Tom didn't eat at Wendy 2 times.", 'has respelt "Wendy\'s"'),
+        ("Yesterday, Tom did eat at Wendy's 2 times.", 'has lost "n\'t"'),
+        ("Yesterday, Tom didn't eat at Wendy 2 times.", 'has lost "\'s"'),
         ("Yesterday, Tom didn't eat at wendy's 2 times.", "has respelt 'Wendy'"),
         ("Yesterday, Tom didn't eat at Wendy's 3 times.", "has lost '2'"),
         ("Yesterday, Tom didn't eats at Wendy's 2 times.", "has lost 'eat'"),

@@ -110,6 +110,32 @@ def test_decoding_scores_are_the_models_own_in_any_batch(para, beams):
         )
 
 
+def test_a_search_within_a_stock_finds_the_best_of_all_that_it_can_spell(para):
+    model, tokenizer = para.model, para.tokenizer
+    sources, stocks = ["Ann left today.", "Tom slept."], ["Today Tom left .", "Tom Tom slept"]
+    batch = tokenizer(sources, trees=["(fronted)"] * 2, padding=True, return_tensors="pt")
+    stock = tokenizer(stocks, padding=True, return_tensors="pt").input_ids
+    settings = model.resolve_generation(None, {"num_beams": 200})
+    found = model.rewrite(batch.input_ids, batch.tree_ids, stock, settings, 3)
+    for row, source in enumerate(sources):
+        pieces = tokenizer(stocks[row]).input_ids
+        every = {own for n in range(len(pieces)) for own in itertools.permutations(pieces, n + 1)}
+        alone = tokenizer([source], trees="(fronted)", return_tensors="pt")
+        scores = [float(model(**alone, labels=torch.tensor([own])).log_likelihood) for own in every]
+        assert found.sequences_scores.view(2, 3)[row].tolist() == pytest.approx(
+            sorted(scores, reverse=True)[:3], abs=1e-3
+        )
+
+
+def test_a_stocks_softmax_does_not_depend_on_the_batch(para, monkeypatch):
+    monkeypatch.setattr("syntax_models.models.sivae.pretrained.COMMON_PIECES", 6)
+    sources = ["Ann left today.", "Tom slept yesterday."]
+    together = [found[0] for found in para(sources)]
+    assert texts(together) == ["Today, Ann left.", "Yesterday, Tom slept."]
+    for source, found in zip(sources, together, strict=True):
+        assert para(source)[0]["score"] == pytest.approx(found["score"], abs=1e-4)
+
+
 def test_only_the_adapters_are_saved(run, para):
     with safe_open(run / "model.safetensors", "pt") as file:
         assert not any("shared" in key or "block" in key for key in file.keys())  # noqa: SIM118

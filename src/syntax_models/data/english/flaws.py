@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from syntax_models.data.english.meaning import NEGATIONS
-from syntax_models.data.english.syntaxes import SYNTAXES
+from syntax_models.data.english.syntaxes import SYNTAXES, Syntax
 
 # A rewrite moves a few phrases. One in more pieces than this has been scrambled.
 MOST_PIECES = 5
@@ -29,6 +29,13 @@ _SAME |= {
 _FREE = frozenset(
     re.findall(r"\S+", ", . ? ! that be am is are was were been being 's 'm 're do does did done")
 )
+_MARKS = frozenset(",.?!")
+_PAST, _PRESENT = frozenset(["was", "were", "did"]), frozenset(["am", "is", "are", "does"])
+_CONTRACTED = re.findall(
+    r"\S+",
+    "isn't aren't wasn't weren't don't doesn't didn't hasn't haven't won't can't cannot I'm it's "
+    "you're I'll I've I'd had",
+)
 _MODALS = frozenset(re.findall(r"\w+", "can could will would shall should may might must"))
 _WH = frozenset(re.findall(r"\w+", "what when where why who whose which how"))
 _PERSONS = frozenset(re.findall(r"\w+", "i you he she we they my your his our their"))
@@ -39,8 +46,11 @@ _LIGHT = (
 
 
 def _tokens(text: str) -> list[str]:
-    own = _TOKEN.findall(text.lower().replace("cannot", "can not").replace("let's", "let us"))
-    return [_SAME.get(word, word) for word in own]
+    return [_SAME.get(word, word) for word in _written(text)]
+
+
+def _written(text: str) -> list[str]:
+    return _TOKEN.findall(text.lower().replace("cannot", "can not").replace("let's", "let us"))
 
 
 @lru_cache(1 << 14)
@@ -51,10 +61,31 @@ def _bases(word: str) -> frozenset[str]:
     return frozenset([word, *(base for bases in known.values() for base in bases)])
 
 
+@lru_cache(1 << 14)
+def _spellings(word: str, inflects: bool) -> frozenset[str]:
+    from lemminflect import getAllInflections, getAllInflectionsOOV
+
+    forms = {word.lower()}
+    for base in _bases(word.lower()) if inflects else ():
+        found = getAllInflections(base, "VERB") or getAllInflectionsOOV(base, "VERB")
+        forms.update(form for own in found.values() for form in own)
+    return frozenset([word, *forms, *map(str.capitalize, forms)])
+
+
+def usable_words(source: str, name: str) -> list[frozenset[str]]:
+    """The spellings of each word that a rewrite can have and pass `named_flaw`, and a few more."""
+    syntax = SYNTAXES[name]
+    small = [*_FREE, *_CONTRACTED, *_SAME, *_SAME.values(), *syntax.adds.split(), "(", ")"]
+    own = (_spellings(word, syntax.inflects) for word in re.findall(r"\w+", source))
+    return [*own, *[_spellings(word, False) for word in dict.fromkeys(small)] * 2]
+
+
 def named_flaw(source: str, output: str, name: str) -> str | None:
     """For a rewrite into a named syntax, which may change only the words that that calls for."""
     before, after, syntax = _tokens(source), _tokens(output), SYNTAXES[name]
     free = _FREE.union(_tokens(syntax.adds))
+    if syntax.only_moves:
+        before, after, free = _written(source), _written(output), _MARKS
     lost, added = (
         [word for word in (Counter(one) - Counter(other)).elements() if word not in free]
         for one, other in ((before, after), (after, before))
@@ -71,9 +102,31 @@ def named_flaw(source: str, output: str, name: str) -> str | None:
     one, other = ([word for word in side if word not in free] for side in (before, after))
     if _pieces(one, other) > MOST_PIECES:
         return "has scrambled the words"
+    if "was" not in syntax.adds and _tense_changed(before, after):
+        return "has changed the tense"
     if "(" in free:
         source, output = (re.sub(r"\((born [^()]*)\)", r"\1", side) for side in (source, output))
-    return _spelling_flaw(source, output, name != "possessive") or _unchanged(before, after)
+    flaw = _spelling_flaw(source, output, name != "possessive") or _unchanged(before, after)
+    return flaw or (None if _has_syntax(source, output, syntax) else f"is not {name}")
+
+
+def _has_syntax(source: str, output: str, syntax: Syntax) -> bool:
+    """The model gives some other rewrite where the one asked for is impossible."""
+    before, after = (Counter(_tokens(side)) for side in (source, output))
+    if "?" not in syntax.example + syntax.rewritten and before["?"] != after["?"]:
+        return False
+    if syntax.shows:
+        one, other = (len(re.findall(syntax.shows, side.lower())) for side in (source, output))
+        return other > one
+    return not syntax.adds or any(before[word] != after[word] for word in _tokens(syntax.adds))
+
+
+def _tense_changed(before: list[str], after: list[str]) -> bool:
+    lost, added = Counter(before) - Counter(after), Counter(after) - Counter(before)
+    return any(
+        one & lost.keys() and other & added.keys() and not one & added.keys()
+        for one, other in ((_PAST, _PRESENT), (_PRESENT, _PAST))
+    )
 
 
 def loose_flaw(source: str, output: str, same_words: bool) -> str | None:
@@ -120,6 +173,8 @@ def _spelling_flaw(source: str, output: str, keeps_owners: bool) -> str | None:
         is_owner = match[2] and keeps_owners and not _CONTRACTING.fullmatch(word)
         if is_owner and match[0].lower() not in output.lower():
             return f"has respelt {match[0]!r}"
+    if source[-1:] in ".?!" and output[-1:].isalnum():
+        return "has lost its final mark"
     marks = (
         [m for m in re.findall(r"[^\w\s]", side) if m not in ",.?!'"] for side in (source, output)
     )

@@ -14,6 +14,10 @@ class Syntax(NamedTuple):
     """Whether a word may change its form."""
     negates: bool = False
     """Whether a negation may come or go."""
+    shows: str = ""
+    """A pattern that the rewrite has more often than its source, in lower case."""
+    only_moves: bool = False
+    """Whether even the small words stay as they are."""
 
 
 _POLITE = "can could would will you please"
@@ -21,9 +25,20 @@ _ASKING = f"{_POLITE} tell me if whether"
 # The first that suits a sentence is the one that is offered first.
 SYNTAXES = {
     "indirect": Syntax(
-        "Where is the station?", "Can you tell me where the station is?", "direct", _ASKING, True
+        "Where is the station?",
+        "Can you tell me where the station is?",
+        "direct",
+        _ASKING,
+        True,
+        shows=r"you (please )?tell me (\w+ )?(if|wh|how)",
     ),
-    "question": Syntax("Open the window.", "Could you open the window?", "command", _POLITE),
+    "question": Syntax(
+        "Open the window.",
+        "Could you open the window?",
+        "command",
+        _POLITE,
+        shows=r"(can|could|will|would) you\b",
+    ),
     "command": Syntax(
         "Could you open the door?", "Please open the door.", "question", f"{_POLITE} mind", True
     ),
@@ -56,8 +71,12 @@ SYNTAXES = {
         negates=True,
     ),
     "active": Syntax("The cake was eaten by Tom.", "Tom ate the cake.", "passive", "by", True),
-    "plain": Syntax("If it rains, we'll stay.", "We'll stay if it rains.", "fronted"),
-    "fronted": Syntax("Tom bought a car yesterday.", "Yesterday, Tom bought a car.", "plain"),
+    "plain": Syntax(
+        "If it rains, we'll stay.", "We'll stay if it rains.", "fronted", only_moves=True
+    ),
+    "fronted": Syntax(
+        "Tom bought a car yesterday.", "Yesterday, Tom bought a car.", "plain", only_moves=True
+    ),
     "inverted": Syntax(
         "Paris is the capital of France.", "The capital of France is Paris.", "inverted"
     ),
@@ -65,16 +84,21 @@ SYNTAXES = {
         "She was born in Rome and died in Oslo.",
         "Born in Rome, she died in Oslo.",
         "participle",
-        "and ( )",
+        "and , ( )",
     ),
     "apposition": Syntax(
         "Sam is a sailor who served in Cuba.",
         "Sam, a sailor, served in Cuba.",
         None,
-        "and who which",
+        "and who which is was",
     ),
     "passive": Syntax(
-        "The dog chased the cat.", "The cat was chased by the dog.", "active", "by", True
+        "The dog chased the cat.",
+        "The cat was chased by the dog.",
+        "active",
+        "by",
+        True,
+        shows=r"\bby\b",
     ),
     "connective": Syntax(
         "I tried, but I failed.",
@@ -138,7 +162,9 @@ SYNTAXES = {
     ),
     "predicative": Syntax("This is a heavy box.", "This box is heavy.", None, "a"),
     "addition": Syntax("He also sings.", "In addition, he sings.", None, "also in addition"),
-    "reordered": Syntax("He died in 1883 in Rome.", "He died in Rome in 1883.", "reordered"),
+    "reordered": Syntax(
+        "He died in 1883 in Rome.", "He died in Rome in 1883.", "reordered", only_moves=True
+    ),
     "partitive": Syntax(
         "Sam is a friend of mine.",
         "Sam is one of my friends.",
@@ -151,11 +177,24 @@ SYNTAXES = {
         "It is a film that was made in Rome.",
         "It is a film made in Rome.",
         "relative",
-        "who which located",
+        "who which that is located",
     ),
-    "particle": Syntax("Turn off the light.", "Turn the light off.", "particle"),
-    "pseudocleft": Syntax("I need a rest.", "What I need is a rest.", None, "what doing", True),
-    "cleft": Syntax("Tom broke the window.", "It was Tom that broke the window.", None, "it who"),
+    "particle": Syntax("Turn off the light.", "Turn the light off.", "particle", only_moves=True),
+    "pseudocleft": Syntax(
+        "I need a rest.",
+        "What I need is a rest.",
+        None,
+        "what doing",
+        True,
+        shows=r"\bwhat\b",
+    ),
+    "cleft": Syntax(
+        "Tom broke the window.",
+        "It was Tom that broke the window.",
+        None,
+        "it who",
+        shows=r"\bit( is| was|'s) .*\b(that|who)\b",
+    ),
 }
 REWORDED = "reworded"
 """The name under which a model learns pairs that have no template. Their words may differ."""

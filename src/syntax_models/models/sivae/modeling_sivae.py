@@ -197,11 +197,27 @@ class SIVAEForConditionalGeneration(VariationalModel):
             raise InputError(
                 "pass trees= to the tokenizer, such as '(passive)'; the pipeline can choose them"
             )
+        return self._rewrite(words, trees, search)
+
+    def rewrite(
+        self, words: Ids, trees: Ids, stock: Ids | None, settings: Any, count: int = 1
+    ) -> SentenceOutput:
+        """A pretrained model's `generate`, which may be held to each row's `stock` of pieces."""
+        search = self.search_for(self.checked_words(words), settings, count)
+        words, trees = (each.repeat_interleave(search.draws, 0) for each in (words, trees))
+        stock = None if stock is None else stock.repeat_interleave(search.draws, 0)
+        with modeling.evaluating(self):
+            return self._rewrite(words, self._needed_trees(trees, len(words)), search, stock)
+
+    def _rewrite(
+        self, words: Ids, trees: Ids, search: Search, stock: Ids | None = None
+    ) -> SentenceOutput:
+        assert self.pretrained is not None
         distinct, places = words.unique(dim=0, return_inverse=True)
         encoding = Encoding(*(part[places] for part in self.pretrained.encode(distinct)))
         noise = search.randomness.normal(self.config.tree_latent_size)[:, None]
         z_y = self.tree_posterior(trees, noise).draw(noise, search.settings.latent_temperature or 0)
-        written = self.pretrained.write(encoding, z_y[:, 0], search)
+        written = self.pretrained.write(encoding, z_y[:, 0], search, stock)
         return SentenceOutput(*written, trees.repeat_interleave(search.ranks, 0))
 
     def _write_path(

@@ -2,26 +2,50 @@
 
 import math
 import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache, reduce
 from itertools import islice
+from operator import or_
 from typing import Any
 
 import torch
+from torch.nn.utils.rnn import pad_sequence
 
-from syntax_models.data.english.flaws import loose_flaw, named_flaw
-from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES
+from syntax_models.data.english.flaws import loose_flaw, named_flaw, usable_words
+from syntax_models.data.english.syntaxes import RESTORED, REWORDED, SYNTAXES
 from syntax_models.errors import InputError
+from syntax_models.models.common.tokenization.vocabulary import UNK
 from syntax_models.pipelines.paraphrase import templates
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Paraphraser, Request, Result
 from syntax_models.pipelines.paraphrase.spelling import Passage, read_passage
 
 MOST_CHARACTERS = 20_000
-SENTENCES_AT_ONCE = 64
-# A sentence can take a syntax that it is asked for, or is offered one, above these chances.
-POSSIBLE, NATURAL = 0.5, 0.5
+SENTENCES_AT_ONCE, SCORED_AT_ONCE = 64, 16
+# A syntax applies to a sentence above this chance.
+POSSIBLE = 0.1
 # With no template, a sentence gets so many more tries than the results that are wanted.
 SPARE_TRIES = 2
+# If the likeliest output has a flaw, so many more are looked at.
+RETRY_BEAMS = 4
+# A score's other parts, from a logistic regression on labelled rewrites of validation sentences.
+CHANCE_WEIGHT, BACK_WEIGHT = 1.5, 0.2
+# A syntax that is asked for may score so far under `good_score`.
+ALLOWANCE = 5.0
+
+Chances = dict[str, tuple[float, float]]
+"""By name: that a sentence can take it, and that it would be natural."""
+
+
+@dataclass
+class _Try:
+    source: str
+    syntax: str
+    chance: float
+    """That it is possible if it is asked for, and otherwise that it is natural."""
+    is_asked: bool
+    outputs: list[Output] = field(default_factory=list)
 
 
 class PretrainedParaphraser(Paraphraser[Passage]):
@@ -105,59 +129,66 @@ class PretrainedParaphraser(Paraphraser[Passage]):
 
     @torch.inference_mode()
     def accepts(self, source: str, output: str) -> bool:
-        """Whether the checks would pass `output`, from any system, under some named syntax."""
+        """Whether the checks would pass `output`, from any system, if its syntax were asked for."""
         (chances,), good = self._chances([source]), self.model.generation_config.good_score
-        names = [
-            n for n in SYNTAXES if chances[n][0] > POSSIBLE and not named_flaw(source, output, n)
+        tries = [
+            _Try(source, name, possible, is_asked=True)
+            for name, (possible, _) in chances.items()
+            if possible > POSSIBLE and not named_flaw(source, output, name)
         ]
-        if not names:
-            return False
-        batch = self._encode([source] * len(names), names, text_target=[output] * len(names))
-        return good is None or bool(self.model(**batch).log_likelihood.max() >= good)
+        scores = self._scores([(source, each.syntax, output) for each in tries])
+        for each, score in zip(tries, scores, strict=True):
+            each.outputs = [Output(output, each.syntax, score)]
+        self._judge(tries, good)
+        return any(not each.outputs[0].doubtful for each in tries)
 
     def _rewrite(
         self, asked: list[tuple[str, str | None]], count: int, generation: Generation
     ) -> list[list[Output]]:
         given = {key: value for key, value in generation.items() if key != "num_return_sequences"}
-        config = given.pop("generation_config", None)
-        settings = self.model.resolve_generation(config, given)
-        given["generation_config"] = config
+        settings = self.model.resolve_generation(given.pop("generation_config", None), given)
         chances = self._chances([text for text, _ in asked])
-        pending = [
-            [template] if template else _offered(own, settings.decline)[: count + SPARE_TRIES]
-            for (_, template), own in zip(asked, chances, strict=True)
+        groups = [
+            _tries(text, template, own, settings.decline)[: count + SPARE_TRIES]
+            for (text, template), own in zip(asked, chances, strict=True)
         ]
-        found: list[list[Output]] = [[] for _ in asked]
+        tries = [each for group in groups for each in group]
         # A template's results are its best few. Otherwise each result is of another syntax.
-        each = count if asked[0][1] else 1
-        while True:
-            jobs = []
-            for row, names in enumerate(pending):
-                wanted = count - sum(not output.doubtful for output in found[row])
-                jobs += [(row, name) for name in names[: max(wanted, 0)]]
-                del names[: max(wanted, 0)]
-            if not jobs:
-                break
-            unfit = {job: chances[job[0]].get(job[1], (1.0,))[0] <= POSSIBLE for job in jobs}
-            jobs = [job for job in jobs if not (unfit[job] and settings.decline)]
-            outputs = self._write([(asked[row][0], name) for row, name in jobs], each, given)
-            for (row, name), own in zip(jobs, outputs, strict=True):
-                for output in own:
-                    output.flaw = (
-                        "does not apply" if unfit[row, name] else _flaw(asked[row][0], output)
-                    )
-                    is_unlikely = (
-                        settings.good_score is not None and output.score < settings.good_score
-                    )
-                    output.doubtful = output.flaw is not None or is_unlikely
-                    is_new = all(output.text != other.text for other in found[row])
-                    is_enough = settings.min_score is None or output.score >= settings.min_score
-                    if is_new and is_enough and not (output.doubtful and settings.decline):
-                        found[row].append(output)
-        return [sorted(own, key=lambda output: bool(output.doubtful))[:count] for own in found]
+        ranks = count if asked[0][1] else 1
+        self._write(tries, ranks, settings)
+        if ranks < RETRY_BEAMS and not settings.do_sample:
+            failed = [t for t in tries if t.syntax in SYNTAXES and all(o.flaw for o in t.outputs)]
+            self._write(failed, RETRY_BEAMS, settings)
+            for each in failed:
+                each.outputs = sorted(each.outputs, key=lambda output: bool(output.flaw))[:ranks]
+        self._judge(tries, settings.good_score)
+        return [_best(group, settings)[:count] for group in groups]
 
-    def _chances(self, texts: Sequence[str]) -> list[dict[str, tuple[float, float]]]:
-        """By name: that each sentence can take it, and that it would be natural."""
+    def _judge(self, tries: list[_Try], good_score: float | None) -> None:
+        """A sound rewrite is of a syntax that suits the source, and leads back to the source."""
+        named = [(t, o) for t in tries if t.syntax in SYNTAXES for o in t.outputs if not o.flaw]
+        backs = self._scores(
+            [(o.text, SYNTAXES[t.syntax].opposite or RESTORED, t.source) for t, o in named]
+        )
+        for (each, output), back in zip(named, backs, strict=True):
+            output.score += CHANCE_WEIGHT * math.log(max(each.chance, 1e-9)) + BACK_WEIGHT * back
+        for each in tries:
+            least = -math.inf if good_score is None else good_score - each.is_asked * ALLOWANCE
+            for output in each.outputs:
+                if each.chance <= POSSIBLE:
+                    output.flaw = "does not apply"
+                output.doubtful = output.flaw is not None or output.score < least
+
+    def _scores(self, rows: list[tuple[str, str, str]]) -> list[float]:
+        """For each source, syntax and target, the target's log-probability."""
+        scores = []
+        for start in range(0, len(rows), SCORED_AT_ONCE):
+            sources, syntaxes, targets = zip(*rows[start : start + SCORED_AT_ONCE], strict=True)
+            batch = self._encode(sources, syntaxes, text_target=list(targets))
+            scores += self.model(**batch).log_likelihood.tolist()
+        return scores
+
+    def _chances(self, texts: Sequence[str]) -> list[Chances]:
         reading = self.model.read(self._encode(texts).input_ids)
         rows = torch.stack(reading[:2], 2).sigmoid().tolist()
         names = self.tokenizer.syntax_names
@@ -166,28 +197,42 @@ class PretrainedParaphraser(Paraphraser[Passage]):
             for row in rows
         ]
 
-    def _write(
-        self, jobs: list[tuple[str, str]], each: int, given: dict[str, Any]
-    ) -> list[list[Output]]:
-        if not jobs:
-            return []
-        texts, syntaxes = zip(*jobs, strict=True)
-        generated = self.model.generate(
-            **self._encode(texts, syntaxes),
-            **given,
-            num_return_sequences=each,
-            return_dict_in_generate=True,
-        )
-        written = self.tokenizer.batch_decode(generated.sequences, skip_special_tokens=True)
-        rows = zip(written, generated.sequences_scores.tolist(), strict=True)
-        return [
-            [
-                Output(text, syntax, score)
-                for text, score in islice(rows, each)
-                if text and score > -math.inf
-            ]
-            for syntax in syntaxes
-        ]
+    def _write(self, tries: list[_Try], ranks: int, settings: Any) -> None:
+        """Gives each its outputs, with the flaws that their words show."""
+        for is_named in True, False:
+            if not (own := [each for each in tries if (each.syntax in SYNTAXES) == is_named]):
+                continue
+            batch = self._encode([each.source for each in own], [each.syntax for each in own])
+            stock = None
+            if is_named:
+                rows = [self._stock(each.source, each.syntax) for each in own]
+                stock = pad_sequence(rows, batch_first=True).to(self.model.device)
+            found = self.model.rewrite(batch.input_ids, batch.tree_ids, stock, settings, ranks)
+            texts = self.tokenizer.batch_decode(found.sequences, skip_special_tokens=True)
+            written = zip(texts, found.sequences_scores.tolist(), strict=True)
+            for each in own:
+                each.outputs = [
+                    Output(text, each.syntax, score, flaw=_flaw(each.source, text, each.syntax))
+                    for text, score in islice(written, ranks)
+                    if text and score > -math.inf
+                ]
+
+    def _stock(self, text: str, name: str) -> torch.Tensor:
+        """The pieces of the words that the check will allow, each as often as it may be used."""
+        pieces = Counter[int]()
+        for spellings in usable_words(text, name):
+            pieces.update(self._pieces(spellings))
+        pieces |= Counter[int](self.tokenizer(text).input_ids)
+        return torch.tensor([*pieces.elements()])
+
+    @cached_property
+    def _pieces(self) -> Callable[[frozenset[str]], Counter[int]]:
+        @lru_cache(1 << 12)
+        def of(spellings: frozenset[str]) -> Counter[int]:
+            rows = self.tokenizer([*spellings]).input_ids
+            return reduce(or_, (Counter(row) for row in rows if UNK not in row), Counter())
+
+        return of
 
     def _encode(self, texts: Sequence[str], syntaxes: Sequence[str] = (), **more: Any) -> Any:
         trees = [each if each.startswith("(") else f"({each})" for each in syntaxes] or None
@@ -195,15 +240,31 @@ class PretrainedParaphraser(Paraphraser[Passage]):
         return batch.to(self.model.device)
 
 
-def _offered(chances: dict[str, tuple[float, float]], declines: bool) -> list[str]:
-    names = [name for name in chances if min(chances[name]) > NATURAL]
-    return names if names or declines else [max(chances, key=lambda name: chances[name][1])]
+def _tries(text: str, template: str | None, chances: Chances, declines: bool) -> list[_Try]:
+    if template:
+        asked = _Try(text, template, chances.get(template, (1.0,))[0], is_asked=True)
+        return [asked] if asked.chance > POSSIBLE or not declines else []
+    offers = [_Try(text, name, min(own), is_asked=False) for name, own in chances.items()]
+    offers.sort(key=lambda each: -each.chance)
+    return [each for each in offers if each.chance > POSSIBLE] or offers[: not declines]
 
 
-def _flaw(source: str, output: Output) -> str | None:
-    if output.template in SYNTAXES:
-        return named_flaw(source, output.text, output.template)
-    return loose_flaw(source, output.text, same_words=output.template != REWORDED)
+def _flaw(source: str, output: str, syntax: str) -> str | None:
+    if syntax in SYNTAXES:
+        return named_flaw(source, output, syntax)
+    return loose_flaw(source, output, same_words=syntax != REWORDED)
+
+
+def _best(tries: list[_Try], settings: Any) -> list[Output]:
+    """One sentence's distinct outputs that may be shown, best first."""
+    outputs = [output for each in tries for output in each.outputs]
+    outputs.sort(key=lambda output: (bool(output.doubtful), bool(output.flaw), -output.score))
+    distinct: dict[str, Output] = {}
+    for output in outputs:
+        is_enough = settings.min_score is None or output.score >= settings.min_score
+        if is_enough and not (output.doubtful and settings.decline):
+            distinct.setdefault(output.text, output)
+    return list(distinct.values())
 
 
 def _joined(passage: Passage, found: list[list[Output]]) -> list[Output]:

@@ -14,6 +14,7 @@ from torch.nn.functional import (
     cross_entropy,
     gelu,
     layer_norm,
+    one_hot,
     pad,
 )
 from transformers import initialization as init
@@ -116,35 +117,59 @@ class PretrainedSentences(nn.Module):
             common = torch.arange(min(COMMON_PIECES, len(weights)), device=wanted.device)
             pieces, places = torch.cat([wanted, common]).unique(return_inverse=True)
             weights, wanted = weights[pieces], places[: len(wanted)]
-        scores = self._log_probabilities(states, weights).gather(1, wanted[:, None])[:, 0]
+        scores = self._logits(states, weights).log_softmax(1).gather(1, wanted[:, None])[:, 0]
         return scores.new_zeros(present.shape).masked_scatter(present, scores).sum(1)
 
     def write(
-        self, encoding: Encoding, z_y: Float[Tensor, "batch latent"], search: Search
+        self,
+        encoding: Encoding,
+        z_y: Float[Tensor, "batch latent"],
+        search: Search,
+        stock: Ids | None = None,
     ) -> Written:
+        """With a `stock`, a row writes a piece at most as often as it is listed there.
+
+        Its softmax is then over those pieces and the commonest, as in training.
+        """
         base, cached = self.adapters.base(), 0
+        weights, end = base.lm_head.weight, FIRST_WORD + base.config.eos_token_id
+        ids = torch.arange(FIRST_WORD + len(weights), device=z_y.device)
+        left = ids.new_zeros(len(z_y), 0)
+        if stock is not None:
+            common = ids[: FIRST_WORD + COMMON_PIECES]
+            ids, columns = torch.cat([stock.flatten(), common]).unique(return_inverse=True)
+            columns = columns[: stock.numel()].view_as(stock)
+            left = ids.new_zeros(len(z_y), len(ids)).scatter_add(1, columns, (stock != PAD).long())
+            left[:, end], weights = 1, weights[ids[FIRST_WORD:] - FIRST_WORD]
+            foreign = ((left == 0) & (ids > common[-1]))[:, FIRST_WORD:]
         name = cache_name(type(base.decoder))
         cache: Any = None
 
         def step(previous: Tensor, state: DecoderState) -> tuple[Tensor, DecoderState]:
             nonlocal cache, cached
-            rows, places = state  # The place of each row in the cache, or -1 at the start.
+            rows, places, left = state  # The place of each row in the cache, or -1 at the start.
             order = torch.arange(len(rows), device=rows.device)
             if places[0] < 0:
                 cache = None
             elif len(rows) != cached or not places.equal(order):
                 cache.reorder_cache(places)
             own = Encoding(encoding.vectors[rows], encoding.present[rows])
-            found = self._decode(own, z_y[rows], previous[:, None], use_cache=True, **{name: cache})
+            fed = ids[previous, None]
+            found = self._decode(own, z_y[rows], fed, use_cache=True, **{name: cache})
             cache, cached = found[name], len(rows)
-            scores = self._log_probabilities(found.last_hidden_state[:, 0], base.lm_head.weight)
-            scores = pad(scores, (FIRST_WORD, 0), value=-torch.inf)
-            end = FIRST_WORD + base.config.eos_token_id
+            logits = self._logits(found.last_hidden_state[:, 0], weights)
+            if stock is not None:
+                logits = logits.masked_fill(foreign[rows], -torch.inf)
+            scores = pad(logits.log_softmax(1), (FIRST_WORD, 0), value=-torch.inf)
+            if stock is not None:
+                left = left - one_hot(previous, len(ids))
+                scores = scores.masked_fill(left <= 0, -torch.inf)
             scores[:, EOS], scores[:, end] = scores[:, end].clone(), -torch.inf
-            return scores, (rows, order)
+            return scores, (rows, order, left)
 
         rows = torch.arange(len(z_y), device=z_y.device)
-        return search.run(step, (rows, torch.full_like(rows, -1)))
+        written, scores = search.run(step, (rows, torch.full_like(rows, -1), left))
+        return ids[written], scores
 
     def _decode(self, encoding: Encoding, z_y: Tensor, previous: Ids, **caching: Any) -> Any:
         base = self.adapters.base()
@@ -156,10 +181,10 @@ class PretrainedSentences(nn.Module):
             **caching,
         )
 
-    def _log_probabilities(self, states: Tensor, weights: Tensor) -> Tensor:
+    def _logits(self, states: Tensor, weights: Tensor) -> Tensor:
         own = self.adapters.base_config
         is_scaled = getattr(own, "scale_decoder_outputs", own.tie_word_embeddings)
-        return (states * own.d_model ** (-0.5 * is_scaled) @ weights.T).float().log_softmax(1)
+        return (states * own.d_model ** (-0.5 * is_scaled) @ weights.T).float()
 
     def _base_ids(self, ids: Int[Tensor, "*rows"]) -> Int[Tensor, "*rows"]:
         own = self.adapters.base_config
