@@ -21,7 +21,8 @@ from syntax_models.models.qcfg.induced.rules import Example, spell
 from syntax_models.pipelines.batches import best_text, generate_batch, map_by_length
 from syntax_models.pipelines.loading import load_model
 
-SEEDS = 1, 2, 3
+RUNS = Path("runs/cogs")
+SEEDS = {f"Seed {seed}": seed for seed in (1, 2, 3)}
 BASELINES = {"LSTM": "baselines/cogs-lstm", "t5-small": "baselines/pairs-pretrained"}
 NESTING = {"cp_recursion": "ccomp", "pp_recursion": "nmod"}
 # Each takes one thing away, by a name in the code.
@@ -57,10 +58,15 @@ def _marks(study: Study, folder: Path, pairs: list[Pair]) -> list[bool]:
     return study.score(folder, "gen", lambda *model: {"right": _right(*model, pairs)})["right"]
 
 
+def run(study: Study, name: str) -> Path:
+    if name in SEEDS:
+        return study.run("qcfg/cogs", f"-{SEEDS[name]}", seed=SEEDS[name])
+    data = {"data.name": "cogs", "generation.max_length": 400}
+    return study.run(BASELINES[name], "-1", seed=1, **data)
+
+
 def _runs(study: Study) -> dict[str, Path]:
-    ours = {f"Seed {seed}": study.run("qcfg/cogs", f"-{seed}", seed=seed) for seed in SEEDS}
-    data = {"data.name": "cogs", "generation.max_length": 200}
-    return ours | {name: study.run(own, "-1", seed=1, **data) for name, own in BASELINES.items()}
+    return {name: run(study, name) for name in SEEDS | BASELINES}
 
 
 def _percent(marks: Sequence[bool]) -> str:
@@ -137,7 +143,7 @@ def _by_rules(tokenizer: Any, train: Sequence[Pair], test: Sequence[Pair]) -> li
 
 
 def parts(study: Study) -> Rows:
-    model, tokenizer = load_model(study.run("qcfg/cogs", "-1", seed=1))
+    model, tokenizer = load_model(run(study, "Seed 1"))
     train, test = load_split("cogs", "train", study.data_dir), reported(study)[::PARTS_EVERY]
     yield ["Rules alone, without", "Constructions", "Right", "Wrong"]
     for title, changes in WITHOUT.items():
@@ -162,4 +168,4 @@ def elsewhere(study: Study) -> Rows:
 
 
 if __name__ == "__main__":
-    main(__doc__, Path("runs/cogs"), [cases, depths, renamed, parts, elsewhere])
+    main(__doc__, RUNS, [cases, depths, renamed, parts, elsewhere])

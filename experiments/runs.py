@@ -9,6 +9,7 @@ from typing import Any
 
 from syntax_models import train
 from syntax_models.pipelines.loading import load_model
+from syntax_models.training.runs.resources import keep_freed_memory
 
 Rows = Iterator[list[str]]
 
@@ -45,6 +46,7 @@ def main(description: str, runs: Path, makers: Sequence[Callable[[Study], Rows]]
     given = options.parse_args()
     if unknown := set(given.tables) - set(tables):
         options.error(f"no table is named {', '.join(unknown)}")
+    keep_freed_memory()  # As the `train` command does.
     given.runs.mkdir(parents=True, exist_ok=True)
     for name in given.tables or tables:
         header, *rows = tables[name](Study(given.data_dir, given.runs))
