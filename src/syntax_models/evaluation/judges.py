@@ -33,7 +33,7 @@ class _Judge:
         except Exception as error:  # Each library has its own errors for a missing file.
             cause = str(error).partition("\n")[0] or type(error).__name__
             raise InputError(f"{name}: cannot load this judge: {cause}") from error
-        self.limit = self.model.config.max_positionembeddings
+        self.limit = self.model.config.max_position_embeddings
 
     def _batches(self, texts: Sequence[list[int]]) -> Iterator[tuple[list[int], dict[str, Tensor]]]:
         """Ids past the judge's own limit are left out."""
