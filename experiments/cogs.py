@@ -89,7 +89,7 @@ def cases(study: Study) -> Rows:
     yield ["**All cases**", *map(_percent, marks)]
     results = list(map(results_of, runs.values()))
     yield ["**In distribution**", *(f"{100 * own['test']['exact_match']:.1f}" for own in results)]
-    for title, key in ("CPU s", "cpu_seconds"), ("MB", "peak_memory_mb"):
+    for title, key in ("CPU s", "cpu_seconds"), ("Peak MB so far", "peak_memory_mb"):
         yield [title, *(f"{own[key]:,.0f}" for own in results)]
 
 
