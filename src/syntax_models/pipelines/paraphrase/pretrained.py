@@ -32,7 +32,7 @@ RETRY_BEAMS = 4
 # A score's other parts, from a logistic regression on labelled rewrites of validation sentences.
 CHANCE_WEIGHT, BACK_WEIGHT = 1.5, 0.2
 # A syntax that is asked for may score so far under `good_score`.
-ALLOWANCE = 5.0
+ALLOWANCE = 3.5
 
 Chances = dict[str, tuple[float, float]]
 """By name: that a sentence can take it, and that it would be natural."""
