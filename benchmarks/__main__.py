@@ -8,7 +8,17 @@ import torch
 
 from syntax_models.training.runs.resources import keep_freed_memory
 
-NAMES = ["chart", "qcfg", "scaling", "language", "spans", "sivae", "startup"]
+NAMES = [
+    "chart",
+    "qcfg",
+    "scaling",
+    "language",
+    "spans",
+    "induced",
+    "sivae",
+    "paraphrase",
+    "startup",
+]
 
 if unknown := set(sys.argv[1:]) - set(NAMES):
     sys.exit(f"no benchmark is named {', '.join(unknown)}; choose from {', '.join(NAMES)}")
