@@ -15,13 +15,13 @@ from benchmarks.language import DATA_VARIABLE
 from benchmarks.timing import seconds
 from experiments import cogs
 from experiments.runs import Study
+from syntax_models.pipelines.batches import best_text
 from syntax_models.training.runs.resources import peak_memory_mb
 
 
 def _answer(folder: Path, source: str) -> tuple[float, float, str]:
     model = pipeline("transduction", model=str(folder))
-    found = model(source)
-    output = found[0]["generated_text"] if found else ""
+    output = best_text(model(source))
     return seconds(lambda: model(source), 9, warm_up=0), peak_memory_mb(), output
 
 

@@ -12,6 +12,7 @@ from benchmarks.language import DATA_VARIABLE
 from benchmarks.timing import seconds
 from syntax_models import train
 from syntax_models.data.pairs import Pair, read_pairs
+from syntax_models.pipelines.batches import best_text
 from syntax_models.training.recipe.builder import Draft, gather_settings
 from syntax_models.training.runs.resources import peak_memory_mb
 from syntax_models.training.step import TrainingStep
@@ -57,7 +58,7 @@ def run() -> Iterator[str]:
             train(recipe, scratch, settings=files)
             training = time.perf_counter() - start
             model = pipeline("transduction", model=scratch)
-            outputs = [found[0]["generated_text"] if found else "" for found in model(sources)]
+            outputs = [best_text(found) for found in model(sources)]
             speed = len(sources) / seconds(lambda model=model: model(sources), 3, warm_up=0)
             right = sum(output == pair.target for output, pair in zip(outputs, pairs, strict=True))
             long = _lengthened(pairs, TIMES).source

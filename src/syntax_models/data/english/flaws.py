@@ -182,5 +182,5 @@ def _spelling_flaw(source: str, output: str, keeps_owners: bool) -> str | None:
 
 
 def _unchanged(before: list[str], after: list[str]) -> str | None:
-    one, other = ([word for word in side if word not in ",.?!"] for side in (before, after))
+    one, other = ([word for word in side if word not in _MARKS] for side in (before, after))
     return "is the sentence unchanged" if one == other else None

@@ -22,7 +22,6 @@ class Syntax(NamedTuple):
 
 _POLITE = "can could would will you please"
 _ASKING = f"{_POLITE} tell me if whether"
-# The first that suits a sentence is the one that is offered first.
 SYNTAXES = {
     "indirect": Syntax(
         "Where is the station?",

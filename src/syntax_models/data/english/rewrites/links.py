@@ -219,11 +219,7 @@ def _participle_first(tree: Tree) -> Rewrite | None:
         return None
     *before, last = clause.rest[0]
     noun = without_commas(before)
-    if (
-        labels([*noun, last]) != "NP VP"
-        or tags(last)[0] != "VBN"
-        or lower(noun)[0] not in ("a", "an")
-    ):
+    if labels([*noun, last]) != "NP VP" or tags(last)[0] != "VBN" or not _is_indefinite(noun):
         return None
     is_apart = len(before) > 1 or (lower(last)[0] in _DESCRIBING and len(words(noun)) > 3)
     result = Rewrite(words(last, ",", clause.opening, noun, clause.end), backwards=False)
