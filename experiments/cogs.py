@@ -1,6 +1,6 @@
 """The runs and tables of docs/induced-rules.md. Finished runs are reused.
 
-python -m experiments.cogs --data-dir DATA [cases depths renamed parts elsewhere]
+python -m experiments.cogs --data-dir DATA [cases depths renamed parts elsewhere arithmetic]
 """
 
 import random
@@ -157,15 +157,23 @@ def parts(study: Study) -> Rows:
 
 
 def elsewhere(study: Study) -> Rows:
-    """Rules alone, with no limit on their number, where `qcfg/pairs` does not choose them."""
+    """Rules alone, where `qcfg/pairs` does not choose them."""
     yield ["Data", "Constructions", "Right", "Wrong"]
     for name in "geoquery-template", "geoquery-length", "arithmetic", "drawing":
         train, test = (load_split(name, split, study.data_dir) or [] for split in ("train", "test"))
         sides = [pair.source for pair in train], [pair.target for pair in train]
         tokenizer = QCFGTokenizer.from_texts(*sides, copy=True, leave_out_copies=True)
-        with patch.multiple(learning, FEW_RULES=10**6, MOST_RULES=10**6):
-            yield [name, *_by_rules(tokenizer, train, test)]
+        yield [name, *_by_rules(tokenizer, train, test)]
+
+
+def arithmetic(study: Study) -> Rows:
+    """The seed on which the compositional grammar fails."""
+    yield ["`model.induced_rules`", "Exact match"]
+    for rules in False, True:
+        settings = {"data.name": "arithmetic", "model.induced_rules": rules}
+        folder = study.run("qcfg/compositional", f"-{rules}".lower(), seed=3, **settings)
+        yield [f"`{rules}`".lower(), f"{100 * results_of(folder)['test']['exact_match']:.1f}"]
 
 
 if __name__ == "__main__":
-    main(__doc__, RUNS, [cases, depths, renamed, parts, elsewhere])
+    main(__doc__, RUNS, [cases, depths, renamed, parts, elsewhere, arithmetic])

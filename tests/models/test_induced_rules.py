@@ -152,6 +152,24 @@ def test_a_word_seen_once_takes_every_place_of_its_kind(grammar):
     assert share_right(induce(examples(pairs(600, 1) + more), SIZE), asked) == 1
 
 
+def test_operators_get_a_rule_each_where_their_precedence_differs():
+    draw = random.Random(0)
+
+    def formula(count, operators=("or", "and")):
+        if not operators:
+            return (word := draw.choice("abcdefgh")), word.upper()
+        last = draw.randint(1, count) if operators[1:] else 1
+        source, target = formula(last, operators[1:])
+        if last == count:
+            return source, target
+        before, inner = formula(count - last, operators)
+        return f"{before} {operators[0]} {source}", f"{operators[0].upper()} {inner} {target}"
+
+    found = induce(examples([formula(draw.randint(1, 6)) for _ in range(1000)]), SIZE)
+    assert rule("x and y", "AND x y") in found.rules
+    assert share_right(found, [formula(10) for _ in range(30)]) == 1
+
+
 def test_a_few_faulty_pairs_do_no_harm():
     rows = pairs(700, 2)
     rows[:4] = [(source, " ".join(target.split()[:-1])) for source, target in rows[:4]]

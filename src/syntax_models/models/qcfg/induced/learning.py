@@ -25,6 +25,9 @@ FEW_RULES, PAIRS_A_RULE, MOST_RULES = 40, 40, 300
 # Then a part has to replace more rules. The finer grammar stays unless that mends several errors.
 LEAST_REPLACED, TRIAL_PAIRS, SPARE_ERRORS = (2, 4, 8), 250, 1
 HOPELESS = 0.3
+# If errors remain, the words of a class this small get a construction each. A slot can then tell
+# them apart in a phrase that fills it, as the precedence of operators needs.
+CLOSED_CLASS = 5
 # Each pattern is parsed, and each pair that has none. Past so many, only those with a new word are.
 MOST_PARSED = 4000
 # A slot that copies so many different words also takes an unknown one.
@@ -48,6 +51,20 @@ def induce(examples: Sequence[Example], size: int, old: Grammar | None = None) -
     known = {w: spellings.get(w, COPY) if own == COPY else own for w, own in known.items()}
     known = {word: own for word, own in known.items() if COPY < own < spell([size])}
     lexicon = learn_lexicon(examples, size, known)
+    best, errors = _fit(examples, size, lexicon, stop, old)
+    if best is None or errors <= SPARE_ERRORS:
+        return best
+    if (smaller := learn_lexicon(examples, size, known, CLOSED_CLASS)) == lexicon:
+        return best
+    other, fewer = _fit(examples, size, smaller, stop, old)
+    return other if fewer < errors - SPARE_ERRORS else best
+
+
+def _fit(
+    examples: list[Example], size: int, lexicon: dict[str, str], stop: str, old: Grammar | None
+) -> tuple[Grammar | None, float]:
+    """The best grammar with this lexicon, and how many trial pairs it gets wrong."""
+    kept = old.rules if old else []
     patterns: Patterns = defaultdict(list)
     doubtful: list[Example] = []
     words: dict[Rule, int] = {}
@@ -82,7 +99,7 @@ def induce(examples: Sequence[Example], size: int, old: Grammar | None = None) -
             best, fewest = grammar, errors
         if fewest <= SPARE_ERRORS or fewest > HOPELESS * len(trial):
             break
-    return best
+    return best, fewest
 
 
 def answer(grammar: Grammar, example: Example) -> str | None:

@@ -15,17 +15,18 @@ from syntax_models.models.qcfg.induced.rules import (
 # A word's translation is in this share of its pairs, and this share of a translation's uses are
 # accounted for by its words. Neither is 1, so that a few faulty pairs do no harm.
 IMPLIED, EXPLAINED = 0.95, 0.9
-# A word that stands in this many places where no other word does is part of a construction.
-LONE_PLACES = 10
+# A word that is used this often, and only in places that take few words, is part of a construction.
+LONE_USES = 10
 
 
 def learn_lexicon(
-    examples: Sequence[Example], size: int, known: Mapping[str, str]
+    examples: Sequence[Example], size: int, known: Mapping[str, str], closed: int = 1
 ) -> dict[str, str]:
     """Each word takes the rarest target words that always come with it; see `template`.
 
     Commoner words choose first, and what they explain is not counted again. So a word that is seen
-    once still finds its translation. Target ids from `size` on are copies.
+    once still finds its translation. Target ids from `size` on are copies. A word is left out if
+    its places take at most `closed` words, counting itself.
     """
 
     def comes_with(phrase: str, rows: list[int]) -> bool:
@@ -66,7 +67,7 @@ def learn_lexicon(
         for word, phrase in lexicon.items()
         if word in known or all(unexplained[w] <= (1 - EXPLAINED) * totals[w] for w in phrase)
     }
-    fixed = _never_exchanged(examples, size, lexicon) - known.keys()
+    fixed = _seldom_exchanged(examples, size, lexicon, closed) - known.keys()
     return {word: phrase for word, phrase in lexicon.items() if word not in fixed}
 
 
@@ -101,15 +102,19 @@ def word_rules(
             yield place, Rule(word, COPY if lexicon[word] == copy else lexicon[word])
 
 
-def _never_exchanged(examples: Sequence[Example], size: int, lexicon: dict[str, str]) -> set[str]:
-    places = defaultdict(set)
+def _seldom_exchanged(
+    examples: Sequence[Example], size: int, lexicon: dict[str, str], closed: int
+) -> set[str]:
+    places: dict[tuple[Rule, int], Counter[str]] = defaultdict(Counter)
     for example in examples:
         if found := template(example, size, lexicon):
             for place, (symbol, word) in enumerate(
                 zip(found[0].source, example.source, strict=True)
             ):
                 if is_slot(symbol):
-                    places[found[0], place].add(word)
-    alone = Counter(word for words in places.values() if len(words) == 1 for word in words)
-    exchanged = {word for words in places.values() if len(words) > 1 for word in words}
-    return {word for word, count in alone.items() if count >= LONE_PLACES} - exchanged
+                    places[found[0], place][word] += 1
+    alone = Counter(
+        word for own in places.values() if len(own) <= closed for word in own.elements()
+    )
+    exchanged = {word for words in places.values() if len(words) > closed for word in words}
+    return {word for word, count in alone.items() if count >= LONE_USES} - exchanged
