@@ -6,7 +6,6 @@ Outputs are judged by reading: paraphrases/labels.tsv has a label for each. Any 
 sheet.tsv in the runs folder, shuffled and with no system's name, to be labelled and added.
 """
 
-import csv
 import json
 import random
 import sys
@@ -28,7 +27,6 @@ from syntax_models.data.paraphrases import read_paraphrases
 from syntax_models.evaluation.judges import SimilarityJudge
 from syntax_models.pipelines.paraphrase import paraphraser_for
 
-FILES = Path(__file__).parent / "paraphrases"
 OURS, BAG = Path("runs/para"), Path(__file__).parents[1] / "model_cards/sivae-paraphrase"
 EACH, LONGEST, SHOWN = 50, 30, 20
 SHOTS, PARAPHRASES, SEEDS = 5, 3, (1, 2, 3)
@@ -42,11 +40,6 @@ Item = tuple[str, str, str]
 @cache
 def _model(folder: Path) -> Any:
     return pipeline("paraphrase", model=str(folder))
-
-
-def _read(name: str) -> list[list[str]]:
-    with (FILES / name).open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[1:]
 
 
 def sample(data_dir: Path, split: str = "test", count: int = EACH) -> dict[str, list[str]]:
@@ -66,7 +59,7 @@ def _top(folder: Path, texts: list[str], name: str | None = None, **options: Any
 
 
 def _labels(study: Study, items: Iterable[Item]) -> dict[Item, str]:
-    known = {tuple(row[:3]): row[3] for row in _read("labels.tsv")}
+    known = {tuple(row[:3]): row[3] for row in data.read_file("labels.tsv")}
     if missing := sorted({item for item in items if item[2] and item not in known}):
         random.Random(0).shuffle(missing)
         sheet = study.runs / "sheet.tsv"
@@ -141,7 +134,7 @@ def checks(study: Study) -> Rows:
 
 
 def names(study: Study) -> Rows:
-    rows, found = _read("named.tsv"), {}
+    rows, found = data.read_file("named.tsv"), {}
     for name, applies in dict.fromkeys((name, applies) for name, applies, _ in rows):
         texts = [row[2] for row in rows if row[:2] == [name, applies]]
         outputs = (each["generated_text"] for each in _top(OURS, texts, name))

@@ -2,7 +2,8 @@
 
 python -m experiments.paraphraser_data --data-dir DATA --output-dir FOLDER
 
-It writes train.trees, validation.trees and pairs.tsv. Trees are cached, so it can be run again.
+It writes train.trees, validation.trees and pairs.tsv, and for the second round second.trees and
+second.tsv. Trees are cached, so it can be run again.
 """
 
 import argparse
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from syntax_models.data.english import capitalize, detokenize, tokenize
 from syntax_models.data.english.parser import Parser
+from syntax_models.data.english.syntaxes import REWORDED
 from syntax_models.data.treebanks import Sentence, load_treebank
 from syntax_models.trees.linear import template_of
 
@@ -25,7 +27,9 @@ LONGEST = 36
 # Of the pairs whose two sides have one template, this share is kept.
 SAME_TEMPLATE = 0.25
 # Rewrites by a language model of sentences that the rules miss. They are few, so each is repeated.
-WRITTEN, REPEATS = Path(__file__).parent / "paraphrases/written.tsv", 2
+FILES, REPEATS = Path(__file__).parent / "paraphrases", 2
+# Beside the corrections, the second round sees so much of the first's text, so as not to forget it.
+SECOND_TREES, SECOND_PAIRS = 14_000, 4000
 _ASKS = re.compile(
     r"(what|when|where|why|who|which|whose|how|am|is|are|was|were|does|did|has|can|could|will|would"
     r"|should|may|(do|have) (i|you|we|they|my))\b"
@@ -96,11 +100,33 @@ def key_of(sentence: str) -> str:
     return hashlib.sha256(sentence.encode()).hexdigest()[:10]
 
 
-def _written(trees: Iterable[str]) -> list[list[str]]:
-    texts = (detokenize(Sentence.from_tree(tree).words) for tree in trees)
-    sources = {key_of(text): text for text in texts}
-    rows = (line.split("\t") for line in WRITTEN.read_text(encoding="utf-8").splitlines()[1:])
-    return [[sources[key], rewrite, name] for key, name, rewrite in rows]
+def read_file(name: str) -> list[list[str]]:
+    with (FILES / name).open(encoding="utf-8", newline="") as file:
+        return list(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE))[1:]
+
+
+def _write_trees(path: Path, trees: Iterable[str]) -> None:
+    path.write_text("\n".join(trees) + "\n", encoding="utf-8")
+
+
+def _write_pairs(path: Path, rows: Iterable[list[str]]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file, delimiter="\t").writerows([["source", "target", "syntax", "label"], *rows])
+
+
+def write_rounds(folder: Path, trees: list[str], pairs: list[list[str]]) -> None:
+    """`pairs` are those of two trees."""
+    texts = {tree: detokenize(Sentence.from_tree(tree).words) for tree in trees}
+    sources, draw = {key_of(text): text for text in texts.values()}, random.Random(0)
+    written = [[sources[key], made, name, ""] for key, name, made in read_file("written.tsv")]
+    _write_pairs(folder / "pairs.tsv", written * REPEATS + pairs)
+    corrected = [[sources[k], made, *marks] for k, *marks, made in read_file("corrected.tsv")]
+    read = {source for source, *_ in corrected}
+    named = [row for row in written if row[2] != REWORDED and row[0] not in read]
+    others = [row for row in written if row[2] == REWORDED] + pairs
+    _write_pairs(folder / "second.tsv", corrected + named + draw.sample(others, SECOND_PAIRS))
+    unread = [tree for tree, text in texts.items() if text not in read]
+    _write_trees(folder / "second.trees", draw.sample(unread, SECOND_TREES))
 
 
 def main() -> None:
@@ -121,19 +147,15 @@ def main() -> None:
             trees = [each.tree for each in load_treebank("tatoeba", split, data_dir)]
             trees = trees if split == "train" else trees[: VALIDATION_SENTENCES // 2]
             trees += _parsed(parser, texts).values()
-            (folder / f"{split}.trees").write_text("\n".join(trees) + "\n", encoding="utf-8")
+            _write_trees(folder / f"{split}.trees", trees)
         found = _parsed(parser, (side for pair in pairs for side in pair))
-    with (folder / "pairs.tsv").open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, delimiter="\t")
-        writer.writerow(["source", "target", "syntax"])
-        writer.writerows(_written(trees) * REPEATS)
-        for sides in (
-            [found[side] for side in pair] for pair in pairs if set(pair) <= found.keys()
-        ):
-            if template_of(sides[0]) != template_of(sides[1]):
-                writer.writerows([[*sides, ""], [*sides[::-1], ""]])
-            elif draw.random() < SAME_TEMPLATE:
-                writer.writerow([*sides, ""])
+    rows = []
+    for sides in ([found[side] for side in pair] for pair in pairs if set(pair) <= found.keys()):
+        if template_of(sides[0]) != template_of(sides[1]):
+            rows += [[*sides, "", ""], [*sides[::-1], "", ""]]
+        elif draw.random() < SAME_TEMPLATE:
+            rows.append([*sides, "", ""])
+    write_rounds(folder, trees, rows)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import random
 import warnings
 
 import pytest
@@ -10,8 +11,9 @@ from safetensors import safe_open
 from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer, pipeline
 
 from syntax_models import InputError, train
-from syntax_models.pipelines.paraphrase import paraphraser_for
-from syntax_models.training.tasks import rewrites
+from syntax_models.pipelines.paraphrase import paraphraser_for, pretrained
+from syntax_models.pipelines.paraphrase.base import Output
+from syntax_models.training.tasks import rewrite_rows
 
 NAMES, VERBS, TIMES = ["Tom", "Ann", "X1"], ["left", "slept"], ["today", "yesterday"]
 PLAIN = "(S (NP) (VP) (.))"
@@ -48,9 +50,9 @@ def run(tmp_path_factory):
     settings |= {"model.pretrained_model": local_t5(folder / "base"), "model.adapter_rank": 16}
     settings |= {"warmup_steps": 10, "model.encoder_size": 8, "model.tree_hidden_size": 8}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(rewrites, "ONLY_READ", 1.0)
-        patch.setattr(rewrites, "BY_TEMPLATE", 0.25)
-        patch.setattr(rewrites, "BARE_SHARES", (0.3, 0.3))
+        patch.setattr(rewrite_rows, "ONLY_READ", 1.0)
+        patch.setattr(rewrite_rows, "BY_TEMPLATE", 0.25)
+        patch.setattr(rewrite_rows, "BARE_SHARES", (0.3, 0.3))
         train("sivae/t5-paraphrase", folder / "run", settings=settings)
     return folder / "run"
 
@@ -200,6 +202,65 @@ def test_a_pair_may_name_its_syntax(run, tmp_path):
     path.write_text("source,target,syntax\na b,b a,pasive\n", encoding="utf-8")
     with pytest.raises(InputError, match=r"mine\.csv:2: no syntax is named 'pasive'"):
         train("sivae/t5-paraphrase", tmp_path / "bad", settings=settings, init_from=run)
+
+
+def test_labels_teach_the_checker_what_to_decline(run, tmp_path):
+    path = tmp_path / "read.tsv"
+    rows = "".join(
+        f"{name} {verb} today.\tToday, {name} {verb}.\tfronted\t{label}\n"
+        for name in NAMES
+        for verb, label in (("left", "Good"), ("slept", "wrong"))
+    )
+    path.write_text("source\ttarget\tsyntax\tlabel\n" + rows * 8, encoding="utf-8")
+    settings = {"data.train_file": str(path), "max_steps": 150, "epochs": 1000}
+    settings |= {"learning_rate": 0.003, "warmup_steps": 0, "data.validation_share": 0}
+    with warnings.catch_warnings(action="ignore"):
+        train("sivae/t5-corrections", tmp_path / "next", settings=settings, init_from=run)
+        adapted = pipeline("paraphrase", model=str(tmp_path / "next"))
+        found = adapted(["Ann left today.", "Ann slept today."], decline=False)
+    assert [own["doubtful"] for (own,) in found] == [False, True]
+    check = paraphraser_for(adapted.model, adapted.tokenizer)
+    tries = [pretrained._Try(f"Ann {verb} today.", "fronted", 1.0, False) for verb in VERBS]
+    for each, verb in zip(tries, VERBS, strict=True):
+        each.outputs = [Output(f"Today, Ann {verb}.", "fronted", 0.0)]
+    check._judge(tries, -2.0)  # The writer's own score is left out.
+    assert [each.outputs[0].doubtful for each in tries] == [False, True]
+
+
+def test_a_label_says_what_is_written_read_and_compared(tmp_path, monkeypatch):
+    for name, value in {"BARE_SHARES": (0, 0), "BACKWARDS": 1, "COMPARED": 0}.items():
+        monkeypatch.setattr(rewrite_rows, name, value)
+    path = tmp_path / "read.csv"
+    lines = "a,b,passive,wrong", "a,c,passive,marked", "a,-,cleft,impossible", "d,e,cleft,good"
+    path.write_text("\n".join(["source,target,syntax,label", *lines, "f,-,plain,impossible"]))
+    rows = rewrite_rows.training_rows(rewrite_rows.read_rewrites(path, None), random.Random(0))
+    assert [row[:4] for row in rows] == [
+        ("passive: a | b", "(reworded)", "", {"reworded": 2}),
+        ("a", "(passive)", "c", {"passive": 1, "cleft": 0}),
+        ("c", "(active)", "a", {"active": 2}),
+        ("passive: a | c", "(reworded)", "", {"reworded": 1}),
+        ("d", "(cleft)", "e", {"cleft": 2}),
+        ("f", "(reworded)", "", {"plain": 0}),
+    ]
+    for cells, message in ("cleft,bad", "one of good, marked"), (",good", "needs a syntax's name"):
+        path.write_text(f"source,target,syntax,label\na b,b a,{cells}\n")
+        with pytest.raises(InputError, match=rf"read\.csv:2: a label .*{message}"):
+            rewrite_rows.read_rewrites(path, None)
+
+
+@pytest.mark.parametrize(("count", "decline"), [(1, True), (1, False), (2, True)])
+def test_the_tries_that_are_passed_over_would_change_no_result(para, monkeypatch, count, decline):
+    names, draw = ["fronted", "plain", "reordered", "particle"], random.Random(0)
+    sources = [f"{n} {v} {t}." for n, v, t in itertools.product(NAMES, VERBS, TIMES)]
+    chances = {text: {name: (1.0, draw.uniform(0.1, 1)) for name in names} for text in sources}
+    monkeypatch.setattr(
+        pretrained.PretrainedParaphraser, "_chances", lambda _, own: [chances[t] for t in own]
+    )
+    with warnings.catch_warnings(action="ignore"):
+        quick = para(sources, num_return_sequences=count, decline=decline)
+        monkeypatch.setattr(pretrained, "_is_worth_trying", lambda own, at, *_: at < len(own))
+        every = para(sources, num_return_sequences=count, decline=decline)
+    assert any(quick) and list(map(texts, quick)) == list(map(texts, every))
 
 
 def test_what_cannot_be_learnt_is_said(run, tmp_path):

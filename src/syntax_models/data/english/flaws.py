@@ -12,7 +12,7 @@ from syntax_models.data.english.meaning import NEGATIONS
 from syntax_models.data.english.syntaxes import SYNTAXES, Syntax
 
 # A rewrite moves a few phrases. One in more pieces than this has been scrambled.
-MOST_PIECES = 5
+MOST_PIECES = 7
 
 _TOKEN = re.compile(r"\w+?(?=n't\b)|n't|'(?:s|m|re|ve|ll|d)\b|\w+(?:[.,:-]\w+)*|[^\w\s]")
 _SPELT = re.compile(r"(\w+(?:[.,:]\d\w*)*)('s\b)?")
@@ -102,7 +102,7 @@ def named_flaw(source: str, output: str, name: str) -> str | None:
     one, other = ([word for word in side if word not in free] for side in (before, after))
     if _pieces(one, other) > MOST_PIECES:
         return "has scrambled the words"
-    if "was" not in syntax.adds and _tense_changed(before, after):
+    if not syntax.shifts_tense and _tense_changed(before, after):
         return "has changed the tense"
     if "(" in free:
         source, output = (re.sub(r"\((born [^()]*)\)", r"\1", side) for side in (source, output))

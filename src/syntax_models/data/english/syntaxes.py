@@ -18,6 +18,8 @@ class Syntax(NamedTuple):
     """A pattern that the rewrite has more often than its source, in lower case."""
     only_moves: bool = False
     """Whether even the small words stay as they are."""
+    shifts_tense: bool = False
+    """Whether a past form of `be` may stand for a present one, or the reverse."""
 
 
 _POLITE = "can could would will you please"
@@ -84,12 +86,14 @@ SYNTAXES = {
         "Born in Rome, she died in Oslo.",
         "participle",
         "and , ( )",
+        True,
     ),
     "apposition": Syntax(
         "Sam is a sailor who served in Cuba.",
         "Sam, a sailor, served in Cuba.",
         None,
-        "and who which is was",
+        "and who which is was ,",
+        shifts_tense=True,
     ),
     "passive": Syntax(
         "The dog chased the cat.",
@@ -177,6 +181,7 @@ SYNTAXES = {
         "It is a film made in Rome.",
         "relative",
         "who which that is located",
+        True,
     ),
     "particle": Syntax("Turn off the light.", "Turn the light off.", "particle", only_moves=True),
     "pseudocleft": Syntax(
@@ -198,4 +203,13 @@ SYNTAXES = {
 REWORDED = "reworded"
 """The name under which a model learns pairs that have no template. Their words may differ."""
 RESTORED = "restored"
-"""The way back from `REWORDED`. If it does not give the source, something was lost."""
+"""The way back from `REWORDED`."""
+
+
+def comparison(name: str, source: str, rewrite: str) -> str:
+    """What a model reads to check a rewrite.
+
+    Its two verdicts on `REWORDED` are then that the rewrite is stilted or worse, and that it is
+    wrong. They are objections, so that a model that has seen no labels makes none.
+    """
+    return f"{name}: {source} | {rewrite}"

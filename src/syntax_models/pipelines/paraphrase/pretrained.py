@@ -11,10 +11,11 @@ from operator import or_
 from typing import Any
 
 import torch
+from torch.nn.functional import logsigmoid
 from torch.nn.utils.rnn import pad_sequence
 
 from syntax_models.data.english.flaws import loose_flaw, named_flaw, usable_words
-from syntax_models.data.english.syntaxes import RESTORED, REWORDED, SYNTAXES
+from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES, comparison
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import UNK
 from syntax_models.pipelines.paraphrase import templates
@@ -30,7 +31,7 @@ SPARE_TRIES = 2
 # If the likeliest output has a flaw, so many more are looked at.
 RETRY_BEAMS = 4
 # A score's other parts, from a logistic regression on labelled rewrites of validation sentences.
-CHANCE_WEIGHT, BACK_WEIGHT = 1.5, 0.2
+CHANCE_WEIGHT, CHECK_WEIGHT = 1.5, 1.5
 # A syntax that is asked for may score so far under `good_score`.
 ALLOWANCE = 3.5
 
@@ -46,6 +47,11 @@ class _Try:
     """That it is possible if it is asked for, and otherwise that it is natural."""
     is_asked: bool
     outputs: list[Output] = field(default_factory=list)
+
+    @property
+    def best_score(self) -> float:
+        """The part of a score that is known before anything is written. The rest is negative."""
+        return CHANCE_WEIGHT * math.log(max(self.chance, 1e-9))
 
 
 class PretrainedParaphraser(Paraphraser[Passage]):
@@ -152,26 +158,39 @@ class PretrainedParaphraser(Paraphraser[Passage]):
             _tries(text, template, own, settings.decline)[: count + SPARE_TRIES]
             for (text, template), own in zip(asked, chances, strict=True)
         ]
-        tries = [each for group in groups for each in group]
         # A template's results are its best few. Otherwise each result is of another syntax.
         ranks = count if asked[0][1] else 1
+        self._attempt([each for group in groups for each in group[:count]], ranks, settings)
+        for place in range(count, count + SPARE_TRIES):
+            later = [own[place] for own in groups if _is_worth_trying(own, place, count, settings)]
+            self._attempt(later, ranks, settings)
+        return [_best(group, settings)[:count] for group in groups]
+
+    def _attempt(self, tries: list[_Try], ranks: int, settings: Any) -> None:
         self._write(tries, ranks, settings)
         if ranks < RETRY_BEAMS and not settings.do_sample:
-            failed = [t for t in tries if t.syntax in SYNTAXES and all(o.flaw for o in t.outputs)]
+            failed = [
+                t
+                for t in tries
+                if t.is_asked and t.syntax in SYNTAXES and all(o.flaw for o in t.outputs)
+            ]
             self._write(failed, RETRY_BEAMS, settings)
             for each in failed:
                 each.outputs = sorted(each.outputs, key=lambda output: bool(output.flaw))[:ranks]
         self._judge(tries, settings.good_score)
-        return [_best(group, settings)[:count] for group in groups]
 
     def _judge(self, tries: list[_Try], good_score: float | None) -> None:
-        """A sound rewrite is of a syntax that suits the source, and leads back to the source."""
+        """A sound rewrite is of a syntax that suits the source, and meets no objection."""
         named = [(t, o) for t in tries if t.syntax in SYNTAXES for o in t.outputs if not o.flaw]
-        backs = self._scores(
-            [(o.text, SYNTAXES[t.syntax].opposite or RESTORED, t.source) for t, o in named]
-        )
-        for (each, output), back in zip(named, backs, strict=True):
-            output.score += CHANCE_WEIGHT * math.log(max(each.chance, 1e-9)) + BACK_WEIGHT * back
+        if named:
+            texts = [comparison(each.syntax, each.source, output.text) for each, output in named]
+            reading = self.model.read(self._encode(texts).input_ids)
+            column = self.tokenizer.syntax_names.index(REWORDED)
+            passes = logsigmoid(-torch.stack(reading[:2], 2)[:, column]).tolist()
+            for (each, output), (natural, right) in zip(named, passes, strict=True):
+                output.score += each.best_score + CHECK_WEIGHT * (
+                    right if each.is_asked else natural
+                )
         for each in tries:
             least = -math.inf if good_score is None else good_score - each.is_asked * ALLOWANCE
             for output in each.outputs:
@@ -247,6 +266,16 @@ def _tries(text: str, template: str | None, chances: Chances, declines: bool) ->
     offers = [_Try(text, name, min(own), is_asked=False) for name, own in chances.items()]
     offers.sort(key=lambda each: -each.chance)
     return [each for each in offers if each.chance > POSSIBLE] or offers[: not declines]
+
+
+def _is_worth_trying(tries: list[_Try], place: int, count: int, settings: Any) -> bool:
+    """Whether the try at `place` could give one of the results."""
+    if place >= len(tries):
+        return False
+    bars = [output.score for output in _best(tries, settings) if not output.doubtful][count - 1 :]
+    if settings.decline and settings.good_score is not None:
+        bars.append(settings.good_score)
+    return not bars or tries[place].best_score >= bars[0]
 
 
 def _flaw(source: str, output: str, syntax: str) -> str | None:
