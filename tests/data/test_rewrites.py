@@ -157,6 +157,8 @@ def test_a_name_does_not_pass_another_names_rewrite():
     [
         ("fronted", "You are good to me.", "I are good to you.", "has lost 'me'"),
         ("fronted", "Tom left today.", "Today, Tom left", "has lost its final mark"),
+        ("fronted", "Tom left in 1912.", "In 1912. Tom left.", "has a full stop inside it"),
+        ("plain", "In 1912, Mr. Li left.", "Mr. Li left in 1912.", None),
         ("passive", "Today, Tom ate it.", "Tom ate it today.", "is not passive"),
         ("passive", "Can Tom drive it?", "It can be driven by Tom.", "is not passive"),
         ("able", "If so, you can go.", "You can go if so.", "is not able"),

@@ -16,6 +16,7 @@ MOST_PIECES = 7
 
 _TOKEN = re.compile(r"\w+?(?=n't\b)|n't|'(?:s|m|re|ve|ll|d)\b|\w+(?:[.,:-]\w+)*|[^\w\s]")
 _SPELT = re.compile(r"(\w+(?:[.,:]\d\w*)*)('s\b)?")
+_STOP = re.compile(r"(?:\d|[a-z]{3})\.[ ,]")  # T5 spells "1912." as one piece, which it then moves.
 _SAME = {"n't": "not", "ca": "can", "wo": "will", "'ll": "will", "'ve": "have", "'d": "would"}
 _SAME |= {
     "me": "i",
@@ -175,6 +176,8 @@ def _spelling_flaw(source: str, output: str, keeps_owners: bool) -> str | None:
             return f"has respelt {match[0]!r}"
     if source[-1:] in ".?!" and output[-1:].isalnum():
         return "has lost its final mark"
+    if len(_STOP.findall(output)) > len(_STOP.findall(source)):
+        return "has a full stop inside it"
     marks = (
         [m for m in re.findall(r"[^\w\s]", side) if m not in ",.?!'"] for side in (source, output)
     )

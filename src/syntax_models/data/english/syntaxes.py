@@ -210,6 +210,6 @@ def comparison(name: str, source: str, rewrite: str) -> str:
     """What a model reads to check a rewrite.
 
     Its two verdicts on `REWORDED` are then that the rewrite is stilted or worse, and that it is
-    wrong. They are objections, so that a model that has seen no labels makes none.
+    wrong. They are objections, since an untrained verdict is "no".
     """
     return f"{name}: {source} | {rewrite}"

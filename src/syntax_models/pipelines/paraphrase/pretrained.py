@@ -30,10 +30,10 @@ POSSIBLE = 0.1
 SPARE_TRIES = 2
 # If the likeliest output has a flaw, so many more are looked at.
 RETRY_BEAMS = 4
-# A score's other parts, from a logistic regression on labelled rewrites of validation sentences.
-CHANCE_WEIGHT, CHECK_WEIGHT = 1.5, 1.5
+# A score's other parts, chosen on labelled rewrites of validation sentences.
+CHANCE_WEIGHT, CHECK_WEIGHT = 1.5, 2.0
 # A syntax that is asked for may score so far under `good_score`.
-ALLOWANCE = 3.5
+ALLOWANCE = 4.0
 
 Chances = dict[str, tuple[float, float]]
 """By name: that a sentence can take it, and that it would be natural."""
@@ -186,11 +186,9 @@ class PretrainedParaphraser(Paraphraser[Passage]):
             texts = [comparison(each.syntax, each.source, output.text) for each, output in named]
             reading = self.model.read(self._encode(texts).input_ids)
             column = self.tokenizer.syntax_names.index(REWORDED)
-            passes = logsigmoid(-torch.stack(reading[:2], 2)[:, column]).tolist()
-            for (each, output), (natural, right) in zip(named, passes, strict=True):
-                output.score += each.best_score + CHECK_WEIGHT * (
-                    right if each.is_asked else natural
-                )
+            passes = logsigmoid(-reading.natural[:, column]).tolist()
+            for (each, output), right in zip(named, passes, strict=True):
+                output.score += each.best_score + CHECK_WEIGHT * right
         for each in tries:
             least = -math.inf if good_score is None else good_score - each.is_asked * ALLOWANCE
             for output in each.outputs:
