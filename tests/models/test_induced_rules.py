@@ -152,12 +152,13 @@ def test_a_word_seen_once_takes_every_place_of_its_kind(grammar):
     assert share_right(induce(examples(pairs(600, 1) + more), SIZE), asked) == 1
 
 
-def test_operators_get_a_rule_each_where_their_precedence_differs():
+@pytest.mark.parametrize("operands", ["abcd", "abcdefgh"])
+def test_operators_get_a_rule_each_where_their_precedence_differs(operands):
     draw = random.Random(0)
 
     def formula(count, operators=("or", "and")):
         if not operators:
-            return (word := draw.choice("abcdefgh")), word.upper()
+            return (word := draw.choice(operands)), word.upper()
         last = draw.randint(1, count) if operators[1:] else 1
         source, target = formula(last, operators[1:])
         if last == count:

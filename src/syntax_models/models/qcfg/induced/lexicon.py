@@ -113,6 +113,7 @@ def _seldom_exchanged(
             ):
                 if is_slot(symbol):
                     places[found[0], place][word] += 1
+    closed = min(closed, max([2, *map(len, places.values())]) - 1)  # The largest class stays open.
     alone = Counter(
         word for own in places.values() if len(own) <= closed for word in own.elements()
     )
