@@ -1,6 +1,6 @@
 """Imports what the package exports, and registers it with the Auto classes and `pipeline`."""
 
-from transformers import AutoConfig, AutoModelForSeq2SeqLM, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSeq2SeqLM, AutoTokenizer
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from syntax_models.errors import InputError
@@ -31,7 +31,7 @@ from syntax_models.models.qcfg.tokenization_qcfg import QCFGTokenizer
 from syntax_models.models.sivae.configuration_sivae import SIVAEConfig
 from syntax_models.models.sivae.modeling_sivae import SIVAEForConditionalGeneration
 from syntax_models.models.sivae.tokenization_sivae import SIVAETokenizer
-from syntax_models.pipelines.paraphrase import ParaphrasePipeline
+from syntax_models.pipelines.paraphrase import NoBareModel, ParaphrasePipeline
 from syntax_models.pipelines.transduction import TransductionPipeline
 from syntax_models.training.run import train
 from syntax_models.training.tasks.registry import TASKS
@@ -40,6 +40,8 @@ for _model_type, _task in TASKS.items():
     AutoConfig.register(_model_type, _task.config_class)
     AutoModelForSeq2SeqLM.register(_task.config_class, _task.model_class)
     AutoTokenizer.register(_task.config_class, tokenizer_class=_task.tokenizer_class)
+for _config in SIVAEConfig, SentenceVAEConfig:
+    AutoModel.register(_config, NoBareModel)
 
 PIPELINE_REGISTRY.register_pipeline(
     "transduction", pipeline_class=TransductionPipeline, pt_model=AutoModelForSeq2SeqLM

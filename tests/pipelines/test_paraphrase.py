@@ -175,3 +175,19 @@ def test_any_paraphraser_gets_batching_and_warnings(para):
         "row 3: the best template may not suit 'OH': a result is no louder (2 such in all)",
     ]
     assert shouter.refusals == 1
+
+
+def test_encode_gives_each_sentences_posterior_mean(para):
+    raw = ["Today, I can't see Tom.", "", "Tom left today."]
+    found = para.encode(iter(raw), batch_size=2)
+    assert (found.shape, para.encode([]).shape) == ((3, 4), (0, 4))
+    for row, tokens in zip(
+        found, ["today , i ca n't see tom .", "", "tom left today ."], strict=True
+    ):
+        words = para.tokenizer([tokens], return_tensors="pt").input_ids
+        assert row == pytest.approx(
+            para.model.sentence_posterior(words).mean[0, 0].tolist(), abs=1e-5
+        )
+    assert para.encode(raw[2]) == pytest.approx(found[2], abs=1e-5)
+    with pytest.raises(ValueError, match=r'call pipeline\("paraphrase", model=...\).encode'):
+        pipeline("feature-extraction", model=para.model.name_or_path)

@@ -60,6 +60,8 @@ class SIVAEConfig(VariationalConfig):
             raise InputError(f"{option} needs prior: independent and syntax: template")
         if self.inputless or self.word_dropout:
             raise InputError(f"{option} goes with neither inputless nor word_dropout")
+        if self.mixture_size:
+            raise InputError(f"{option} does not go with mixture_size")
         if self.pretrained_model and (self.bag or self.independence_weight):
             raise InputError("pretrained_model goes with neither bag nor independence_weight")
         if self.bag and self.embedding_size % BAG_HEADS:

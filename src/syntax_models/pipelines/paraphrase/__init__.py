@@ -4,9 +4,12 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from syntax_models.errors import InputError
 from syntax_models.models.common.sentences.modeling import VariationalModel
 from syntax_models.pipelines.base import BatchPipeline, is_many
+from syntax_models.pipelines.batches import map_by_length
 from syntax_models.pipelines.paraphrase.bag import BagParaphraser
 from syntax_models.pipelines.paraphrase.base import Paraphraser, Result, read_patterns
 from syntax_models.pipelines.paraphrase.pretrained import PretrainedParaphraser
@@ -27,6 +30,19 @@ def check_paraphraser(model: Any) -> None:
             f"a {model.config.model_type} model has no latent to rewrite a sentence from; "
             "train one with the recipe sivae/paraphrase"
         )
+
+
+class NoBareModel:
+    """What `AutoModel` finds, and so `pipeline("feature-extraction")`, which splits no raw text."""
+
+    @classmethod
+    def from_pretrained(cls, *_: Any, **__: Any) -> None:
+        raise InputError(
+            'for latents, call pipeline("paraphrase", model=...).encode(texts); for the model '
+            "itself, use AutoModelForSeq2SeqLM"
+        )
+
+    _from_config = from_pretrained
 
 
 class ParaphrasePipeline(BatchPipeline):
@@ -90,6 +106,18 @@ class ParaphrasePipeline(BatchPipeline):
         """`steps` results on the way from one sentence's latent to the other's, ends included."""
         paraphraser = paraphraser_for(self.model, self.tokenizer)
         return paraphraser.interpolate((first, second), steps, template, generation)
+
+    def encode(self, texts: str | Iterable[str], *, batch_size: int | None = None) -> np.ndarray:
+        """Posterior means of the latent: a row for each sentence, or a vector for one string."""
+        paraphraser = paraphraser_for(self.model, self.tokenizer)
+        numbered = enumerate(texts if is_many(texts) else [texts], 1)
+        sources = [
+            paraphraser.requests(text, [None], f"input {n}")[0].source for n, text in numbered
+        ]
+        rows = map_by_length(paraphraser.latents, sources, len, self._size(batch_size))
+        paraphraser.notes.warn()
+        means = np.array(rows, np.float32).reshape(len(rows), self.model.config.latent_size)
+        return means[0] if isinstance(texts, str) else means
 
     def preprocess(self, input_: Iterable[tuple[int, str]], **call: Any) -> Any:
         paraphraser, templates = call["paraphraser"], call["templates"]

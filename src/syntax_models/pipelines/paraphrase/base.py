@@ -116,6 +116,13 @@ class Paraphraser(ABC, Generic[Source]):
     ) -> list[Result]:
         """One result at each of `steps` points from the first sentence's latent to the second's."""
 
+    def latents(self, sources: list[Source]) -> list[list[float]]:
+        """The posterior mean of each one's z_x."""
+        raise InputError(
+            "this model reads a sentence word by word, and no one latent holds it. Use one such "
+            "as sivae/reconstruction trains"
+        )
+
     def templates(self, top: int | None) -> list[dict[str, Any]]:
         """The templates to offer a user."""
         if not hasattr(self.tokenizer, "templates"):

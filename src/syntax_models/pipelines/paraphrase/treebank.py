@@ -13,6 +13,7 @@ import torch
 from syntax_models.data import english
 from syntax_models.data.english.syntaxes import SYNTAXES
 from syntax_models.errors import InputError
+from syntax_models.models.common.modeling import evaluating
 from syntax_models.models.common.sentences.generation import draws_and_ranks
 from syntax_models.pipelines.paraphrase import templates
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Paraphraser, Request, Result
@@ -138,6 +139,15 @@ class TreebankParaphraser(Paraphraser[Tokens]):
         generated = self.model.interpolate(**batch, steps=steps, **generation)
         outputs = self.decode(generated, range(steps), [*ends[0], ".", *ends[1]], template)
         return [output.result() for output in outputs]
+
+    def latents(self, sources: list[Tokens]) -> list[list[float]]:
+        if getattr(self.model.config, "bag", False):
+            return super().latents(sources)
+        with evaluating(self.model):
+            words = self.encode(source.words for source in sources).input_ids
+            return (
+                self.model.sentence_posterior(self.model.checked_words(words)).mean[:, 0].tolist()
+            )
 
     def prepare(self, words: Words) -> Tokens:
         self.notes.unknown.add(self.tokenizer.join(words))

@@ -40,10 +40,13 @@ class VariationalConfig(SentenceConfig):
     kl_weight: NotNegative = 0.8
     kl_warmup: Probability = 0.4
     free_bits: NotNegative = 0.0
+    mixture_size: Count | None = None
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self.check_latent_size("latent_size")
+        if self.mixture_size and self.latent != "gaussian":
+            raise InputError("mixture_size needs latent: gaussian")
 
     def check_latent_size(self, name: str) -> None:
         if self.latent == "von_mises_fisher" and getattr(self, name) < 2:

@@ -13,6 +13,7 @@ from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel, 
 from syntax_models.models.common.sentences import Ids, generation, tidy
 from syntax_models.models.common.sentences.generation import Randomness, Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, LatentHead, Vector
+from syntax_models.models.common.sentences.mixture import Mixture
 
 Noise = Float[Tensor, "batch samples noise"]
 
@@ -109,6 +110,11 @@ class VariationalModel(SentenceModel):
     sentence_head: LatentHead
     _progress = 1.0
 
+    def __init__(self, config: Any) -> None:
+        super().__init__(config)
+        size = config.mixture_size
+        self.mixture = Mixture(size, config.latent_size) if size else None
+
     @property
     def noise_size(self) -> int:
         """How many normal numbers one draw of all the latents takes."""
@@ -155,6 +161,9 @@ class VariationalModel(SentenceModel):
         """Each latent, shaped (rows, 1, size): from its posterior or, with no input, its prior."""
         settings = search.settings
         noise = search.randomness.normal(self.config.latent_size)[:, None]
+        if words is None and self.mixture is not None:
+            quantiles, scaled = search.randomness.uniform(1), settings.prior_temperature * noise
+            return [self.mixture.draw(quantiles[:, 0], scaled[:, 0])[:, None]]
         if words is None:
             return [self.sentence_head.standard_prior().draw(noise, settings.prior_temperature)]
         return [self.sentence_posterior(words).draw(noise, settings.latent_temperature or 0)]
