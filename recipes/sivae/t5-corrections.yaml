@@ -1,7 +1,5 @@
 base: sivae/t5-paraphrase
 description: Goes on from a trained paraphraser (--init-from), with labelled and corrected rewrites.
-generation:
-  good_score: -1.3
 old_weights_rate: 1.0
 learning_rate: 0.0012
 max_examples: 130000

@@ -17,7 +17,7 @@ model:
   kl_warmup: 0
 generation:
   max_length: 140
-  good_score: -2.0
+  good_score: -1.3
 batch_size: 32
 group_by_length: true
 learning_rate: 0.003

@@ -16,7 +16,7 @@ MOST_PIECES = 7
 
 _TOKEN = re.compile(r"\w+?(?=n't\b)|n't|'(?:s|m|re|ve|ll|d)\b|\w+(?:[.,:-]\w+)*|[^\w\s]")
 _SPELT = re.compile(r"(\w+(?:[.,:]\d\w*)*)('s\b)?")
-_STOP = re.compile(r"(?:\d|[a-z]{3})\.[ ,]")  # T5 spells "1912." as one piece, which it then moves.
+_STOP = re.compile(r"\w\.[ ,]")  # T5 spells "1912." as one piece, which it then moves.
 _SAME = {"n't": "not", "ca": "can", "wo": "will", "'ll": "will", "'ve": "have", "'d": "would"}
 _SAME |= {
     "me": "i",

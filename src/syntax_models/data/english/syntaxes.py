@@ -86,13 +86,12 @@ SYNTAXES = {
         "Born in Rome, she died in Oslo.",
         "participle",
         "and , ( )",
-        True,
     ),
     "apposition": Syntax(
         "Sam is a sailor who served in Cuba.",
         "Sam, a sailor, served in Cuba.",
         None,
-        "and who which is was ,",
+        "and who which is was",
         shifts_tense=True,
     ),
     "passive": Syntax(
@@ -181,7 +180,6 @@ SYNTAXES = {
         "It is a film made in Rome.",
         "relative",
         "who which that is located",
-        True,
     ),
     "particle": Syntax("Turn off the light.", "Turn the light off.", "particle", only_moves=True),
     "pseudocleft": Syntax(

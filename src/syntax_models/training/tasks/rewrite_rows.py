@@ -58,7 +58,10 @@ def read_rewrites(path: str, encoding: str | None) -> list[Pair]:
                 f"{pair.origin}: a label is one of {', '.join(LEVELS)}, not {label!r:.40}"
             )
         if label and name not in SYNTAXES:
-            raise InputError(f"{pair.origin}: a label needs a syntax's name, in a column `syntax`")
+            raise InputError(
+                f"{pair.origin}: a label needs a syntax's name, other than {REWORDED}, in a column "
+                f"`{SYNTAX_COLUMN}`"
+            )
     return pairs
 
 
