@@ -34,8 +34,14 @@ WITHOUT: dict[str, list[tuple[Any, str, Any]]] = {
     ],
     "The test of a whole phrase": [(learning, "wholeness", lambda _: lambda _: True)],
     "Setting the full stop aside": [(learning, "_full_stop", lambda _: "")],
+    "Coarser grammars to fall back on": [(learning, "LEAST_REPLACED", (2,))],
+    "Both of those two": [
+        (learning, "_full_stop", lambda _: ""),
+        (learning, "LEAST_REPLACED", (2,)),
+    ],
     "Fillers from like slots": [(grammar, "UNFIT", float("inf"))],
     "Likeness by way of a third slot": [(grammar, "FAR", 0.0)],
+    "The cost of new neighbours": [(grammar, "NEIGHBOUR_COST", 0.0)],
 }
 PARTS_EVERY = 10
 

@@ -109,7 +109,7 @@ def test_a_wide_beam_sums_every_derivation(monkeypatch, seed):
     for target, score in derivations(rules, source, ROOT, log_p):
         sums[target] += math.exp(score)
         best[target] = max(score, best.get(target, -math.inf))
-    parser = Parser(rules, log_p)
+    parser = Parser(rules, log_p, lambda *_: 0.0)
     found = parser.parse(source, source, 10**4)
     assert {t: math.exp(total) for t, (total, _) in found.items()} == pytest.approx(dict(sums))
     for target, (total, tree) in list(found.items())[:5]:
@@ -137,7 +137,7 @@ def test_a_slots_probabilities_sum_to_one(grammar, monkeypatch):
 
 def test_a_saved_grammar_parses_the_same(grammar):
     again = Grammar.from_lines(grammar.to_lines())
-    assert again.stop == text(".")
+    assert (again.stop, again.neighbours) == (text("."), grammar.neighbours)
     for source, copies, _ in examples(pairs(10, 3, on_subject=True, seed=3)):
         one, other = (own.parse(source, copies, 200) for own in (grammar, again))
         assert {t: s for t, (s, _) in one.items()} == pytest.approx(

@@ -18,8 +18,6 @@ from syntax_models.models.qcfg.induced.rules import FIRST_WORD, SPARE_SLOT, Rule
 # at most so many target words, and so many source words.
 REACH, PHRASE_WORDS = 8, 4
 SYMBOLS = 256
-# A new part must replace so many rules.
-LEAST_REPLACED = 2
 # A whole phrase's leverage is under so many times the mean, or under the second figure.
 LEVERAGE, LEAST_LEVERAGE = 20, 0.2
 
@@ -87,9 +85,9 @@ def _around(target: str, slots: set[str]) -> Iterator[str]:
 
 
 class Compressor:
-    def __init__(self, fixed: Iterable[Rule], is_whole: Callable[[str], bool]) -> None:
-        """The `fixed` rules are never cut."""
-        self._is_whole = is_whole
+    def __init__(self, fixed: Iterable[Rule], is_whole: Callable[[str], bool], least: int) -> None:
+        """The `fixed` rules are never cut. A new part must replace `least` rules or more."""
+        self._is_whole, self._least = is_whole, least
         self.rules: dict[Rule, list[tuple[Rule, Rule]]] = {rule: [] for rule in fixed}
         # For each part: the rules that can be cut into it, each with the other parts.
         self._uses: dict[Rule, dict[Rule, list[Rule]]] = defaultdict(dict)
@@ -129,7 +127,7 @@ class Compressor:
                 self._remove(rule)
             for rule in part, *moves.values():
                 self.add(rule)
-            if len(moves) >= LEAST_REPLACED:
+            if len(moves) >= self._least:
                 self._reused.add(part)
 
     def _plan(self, part: Rule) -> tuple[tuple[bool, float], dict[Rule, Rule]] | None:
@@ -151,10 +149,10 @@ class Compressor:
         shares = [self._share(other) for other in moves.values()]
         gain = sum(rule.size - other.size * self._share(other) for rule, other in moves.items())
         gain -= is_new * part.size
-        if gain <= 0 or (is_new and len(moves) - sum(shares) <= LEAST_REPLACED - 1):
+        if gain <= 0 or (is_new and len(moves) - sum(shares) <= self._least - 1):
             return None
         # A part that only pays once other new parts follow is a guess, and waits for the rest.
-        return (is_new and shares.count(0.0) < LEAST_REPLACED, -gain), moves
+        return (is_new and shares.count(0.0) < self._least, -gain), moves
 
     def _share(self, part: Rule) -> float:
         """How much of a part's cost falls on one of the rules that would use it."""

@@ -9,13 +9,14 @@ slots that share its fillers. So a word seen as a subject can be an object, and 
 import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, lru_cache
+from itertools import pairwise
 
 import numpy as np
 
 from syntax_models.models.qcfg.induced.parser import ROOT, Parser, Slot, Tree
-from syntax_models.models.qcfg.induced.rules import Rule, ids_of, is_slot, spell
+from syntax_models.models.qcfg.induced.rules import SPARE_SLOT, Rule, ids_of, is_slot, spell
 
 Counts = Mapping[Slot, Counter[Rule]]
 
@@ -24,6 +25,9 @@ DISCOUNT = 0.75
 FAR = 0.05
 # A rule whose `_fitness` for a slot is under this cannot fill it.
 UNFIT = 1e-5
+# A slot sees only the outermost rule of what fills it. So there is a cost, in nats, where two of
+# the constructions' own target words meet that never did in training, as in `) (`.
+NEIGHBOUR_COST = 7.0
 
 
 class Grammar:
@@ -32,8 +36,8 @@ class Grammar:
     is uniform over kinds, as in Kneser-Ney smoothing, so common words do not crowd out rare ones.
     """
 
-    def __init__(self, counts: Counts, stop: str) -> None:
-        """`stop` may end a source, and says nothing."""
+    def __init__(self, counts: Counts, stop: str, neighbours: Iterable[str]) -> None:
+        """`stop` may end a source, and says nothing. `neighbours` are pairs seen in targets."""
         self.counts, self.stop = counts, stop
         self._slots: dict[Rule, list[Slot]] = defaultdict(list)
         for slot, fillers in counts.items():
@@ -45,8 +49,10 @@ class Grammar:
             for slot in slots:
                 for other in slots:
                     self._near[slot][other] += 1 / len(counts[slot]) / len(slots)
-        self._like = cache(self._likeness)
-        self._parser = Parser(self.rules, self.log_p)
+        self._like, self._strange = cache(self._likeness), lru_cache(1 << 16)(self._new_neighbours)
+        self._syntax = {word for rule, _ in counts for word in rule.target if not is_slot(word)}
+        self.neighbours = {pair for pair in neighbours if self._syntax.issuperset(pair)}
+        self._parser = Parser(self.rules, self.log_p, self._cost)
 
     def parse(self, source: str, copies: str, longest: int) -> dict[str, tuple[float, Tree]]:
         """Likeliest first: each target, its log-probability among these, and its best tree."""
@@ -66,6 +72,14 @@ class Grammar:
         new = ((slot, own.rule) for slot, own in tree.fillings() if not self.counts[slot][own.rule])
         return sum(-math.log(min(self._fitness(*filling), 1.0)) for filling in new)
 
+    def _cost(self, tree: Tree, parts: tuple[str, ...]) -> float:
+        edges = tuple([part[0] + SPARE_SLOT + part[-1] for part in parts])
+        return NEIGHBOUR_COST * self._strange(tree.rule, edges) if parts else 0.0
+
+    def _new_neighbours(self, rule: Rule, edges: tuple[str, ...]) -> int:
+        pairs = map("".join, pairwise(rule.filled(edges)))
+        return sum(self._syntax.issuperset(pair) and pair not in self.neighbours for pair in pairs)
+
     def _fitness(self, slot: Slot, rule: Rule) -> float:
         """The walk's chance, times the slot's kinds of filler: about 1 for one more of them."""
         like = self._like(slot)
@@ -83,14 +97,14 @@ class Grammar:
     def to_lines(self) -> list[str]:
         """For the root and then each rule, as JSON: its two sides, and its slots' counts.
 
-        The root's source is `stop`.
+        The root's two sides are `stop` and the `neighbours`.
         """
         numbers = {rule: number for number, rule in enumerate([ROOT[0], *self.rules])}
         lines = []
         for rule in numbers:
             places = range(sum(map(is_slot, rule.source)) + (rule == ROOT[0]))
             slots = [[[numbers[r], n] for r, n in self.counts[rule, p].items()] for p in places]
-            sides = (self.stop, "") if rule == ROOT[0] else rule
+            sides = (self.stop, "".join(sorted(self.neighbours))) if rule == ROOT[0] else rule
             lines.append(json.dumps([*map(ids_of, sides), slots], separators=(",", ":")))
         return lines
 
@@ -98,7 +112,7 @@ class Grammar:
     def from_lines(cls, lines: Sequence[str]) -> "Grammar":
         rows = [json.loads(line) for line in lines]
         rules = [Rule(spell(source), spell(target)) for source, target, _ in rows]
-        stop, rules[0] = rules[0].source, ROOT[0]
+        (stop, pairs), rules[0] = rules[0], ROOT[0]
         return cls(
             {
                 (rule, place): Counter({rules[number]: count for number, count in fillers})
@@ -106,4 +120,5 @@ class Grammar:
                 for place, fillers in enumerate(slots)
             },
             stop,
+            (pairs[place : place + 2] for place in range(0, len(pairs), 2)),
         )

@@ -5,6 +5,7 @@ import random
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from copy import deepcopy
+from itertools import pairwise
 
 from syntax_models.models.qcfg.induced.compression import Compressor, wholeness
 from syntax_models.models.qcfg.induced.grammar import Counts, Grammar
@@ -20,9 +21,11 @@ BATCH = 100
 LONGEST_PATTERN = 20
 # Data that needs more rules than so many, and one for every so many pairs, is not regular.
 FEW_RULES, PAIRS_A_RULE, MOST_RULES = 40, 40, 300
-# A grammar is tried on so many of its own pairs, and of its patterns. A few may be faulty.
-TRIAL_PAIRS, SPARE_ERRORS = 250, 1
-# With more errors, the words of a class this small get a construction each. A slot can then tell
+# A grammar that is cut too finely forgets which parts go together, and gets its own pairs wrong.
+# Then a part has to replace more rules. The finer grammar stays unless that mends several errors.
+LEAST_REPLACED, TRIAL_PAIRS, SPARE_ERRORS = (2, 4, 8), 250, 1
+HOPELESS = 0.3
+# If errors remain, the words of a class this small get a construction each. A slot can then tell
 # them apart in a phrase that fills it, as the precedence of operators needs.
 CLOSED_CLASS = 5
 # Each pattern is parsed, and each pair that has none. Past so many, only those with a new word are.
@@ -60,7 +63,7 @@ def induce(examples: Sequence[Example], size: int, old: Grammar | None = None) -
 def _fit(
     examples: list[Example], size: int, lexicon: dict[str, str], stop: str, old: Grammar | None
 ) -> tuple[Grammar | None, float]:
-    """The grammar with this lexicon, and how many trial pairs it gets wrong."""
+    """The best grammar with this lexicon, and how many trial pairs it gets wrong."""
     kept = old.rules if old else []
     patterns: Patterns = defaultdict(list)
     doubtful: list[Example] = []
@@ -76,18 +79,27 @@ def _fit(
             doubtful.append(example)
     firsts = {pattern: own[0][0] for pattern, own in patterns.items()}
     most = min(FEW_RULES + len(examples) // PAIRS_A_RULE, MOST_RULES) + constructions(kept)
-    compressor = Compressor([*kept, *words], wholeness([*kept, *patterns]))
-    if not _compress(compressor, firsts, most):
-        return None, math.inf
-    if not (counts := _count(_tightest(compressor.rules), patterns, doubtful, old)):
-        return None, math.inf
-    grammar, draw = Grammar(counts, stop), random.Random(0)
+    is_whole, draw = wholeness([*kept, *patterns]), random.Random(0)
     trial = [
         example
         for pool in (examples, list(firsts.values()))
         for example in draw.sample(pool, min(len(pool), TRIAL_PAIRS))
     ]
-    return grammar, sum(answer(grammar, each) != each.target for each in trial)
+    neighbours = {a + b for each in examples for a, b in pairwise(each.target)}
+    neighbours |= old.neighbours if old else set()
+    best, fewest = None, math.inf
+    for least in LEAST_REPLACED:
+        compressor = Compressor([*kept, *words], is_whole, least)
+        if not _compress(compressor, firsts, most):
+            break
+        counts = _count(_tightest(compressor.rules), patterns, doubtful, old)
+        grammar = Grammar(counts, stop, neighbours)
+        errors = sum(answer(grammar, each) != each.target for each in trial) if counts else math.inf
+        if errors < fewest - SPARE_ERRORS:
+            best, fewest = grammar, errors
+        if fewest <= SPARE_ERRORS or fewest > HOPELESS * len(trial):
+            break
+    return best, fewest
 
 
 def answer(grammar: Grammar, example: Example) -> str | None:
@@ -144,7 +156,7 @@ def _tightest(rules: Iterable[Rule]) -> Parser:
     `(a cake) on a table` and `a (cake on a table)` give one target. Counts that mixed the two would
     also allow `(a (cake on a table)) in a house`, which gives another.
     """
-    return Parser(rules, lambda *_: 0.0, lambda tree: tree.end - tree.start)
+    return Parser(rules, lambda *_: 0.0, lambda tree, _: tree.end - tree.start)
 
 
 def _derive(parser: Parser, example: Example) -> Iterator[tuple[Slot, Tree]]:

@@ -40,9 +40,9 @@ class Parser:
         self,
         rules: Iterable[Rule],
         log_p: Callable[[Slot, Rule], float],
-        cost: Callable[[Tree], float] = lambda _: 0.0,
+        cost: Callable[[Tree, tuple[str, ...]], float],
     ) -> None:
-        """`cost` is taken off each use of a rule."""
+        """`cost` is taken off each use of a rule, given the targets in its slots."""
         self._cost = cost
         self._weights = cache(lambda slot: cache(partial(log_p, slot)))
         self._by_word: dict[str, list[Rule]] = defaultdict(list)
@@ -70,7 +70,7 @@ class Parser:
                 text = copies[start] if rule.target == COPY else rule.filled(parts)
                 if len(text) <= longest and (target is None or text in target):
                     tree = Tree(rule, start, end, parse[2])
-                    cost = self._cost(tree)
+                    cost = self._cost(tree, parts)
                     _add(whole[start], (rule, text), (parse[0] - cost, parse[1] - cost, tree))
             elif fits(rule, parts):
                 _add(waiting[end][start], (rule, dot, parts), parse)
