@@ -25,6 +25,7 @@ _SIVAE = {
     "tree_latent_size": 5,
     "prior_hidden_size": 6,
 }
+_HOLDING = {"least_noise": 0.2, "shared_embeddings": True, "shortlist_size": 5}
 KINDS = {
     "lstm": {**_LSTM, "type": "lstm_language_model"},
     "vae": {**_VAE, "type": "sentence_vae"},
@@ -33,6 +34,7 @@ KINDS = {
     "template": {**_SIVAE, "prior": "independent", "syntax": "template", "shortlist_size": 5},
     "spherical": {**_SIVAE, "latent": "von_mises_fisher", "concentration": 3},
     "inputless": {**_SIVAE, "inputless": True},
+    "reconstruction": {**_SIVAE, **_HOLDING, "tree_encoder_size": 3},
 }
 WITH_LATENTS = [kind for kind in KINDS if kind != "lstm"]
 WITH_TREES = [kind for kind in WITH_LATENTS if kind != "vae"]

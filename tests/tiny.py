@@ -69,7 +69,7 @@ def tiny_recipe(model_type, folder, **settings):
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
     model = dict(VARIANTS[model_type])
     for name in task_for(model_type).model_fields():
-        if name.endswith(("_size", "terminals")) and name != "mixture_size":
+        if name.endswith(("_size", "terminals")):
             model[name] = 8 if name.endswith("_size") else 2
         elif name in ("layers", "residual_blocks"):
             model[name] = 1

@@ -3,16 +3,20 @@ base: sivae/conditional
 model:
   embedding_size: 128
   hidden_size: 384
-  encoder_size: 160
+  shared_embeddings: true
+  encoder_size: 192
   latent_size: 96
+  tree_encoder_size: 48
   tree_hidden_size: 128
   tree_latent_size: 32
   prior_hidden_size: 256
-  kl_weight: 0.1
-  kl_warmup: 0.6
+  kl_weight: 0.4
+  kl_warmup: 0.5
   free_bits: 0
-  mixture_size: 64
+  least_noise: 0.2
   storage: float16
+generation:
+  sample_temperature: 0.5
 batch_size: 128
 learning_rate: 0.004
 warmup_steps: 100

@@ -27,9 +27,13 @@ def test_the_encoder_is_a_bidirectional_lstm_on_each_row_alone():
 
 
 @pytest.mark.parametrize("shortlist", [None, 3, 5, 100])
-def test_the_output_layer_sums_to_one_and_scores_targets_alike(shortlist):
+@pytest.mark.parametrize("shared", [False, True])
+def test_the_output_layer_sums_to_one_and_scores_targets_alike(shortlist, shared):
     torch.manual_seed(0)
-    layer, states = OutputLayer(4, 40, shortlist), torch.randn(40, 4)
+    layer = OutputLayer(4, 40, shortlist, torch.nn.Embedding(40, 3) if shared else None)
+    states = torch.randn(40, 4)
+    for parameter in layer.parameters():
+        parameter.data.normal_(std=0.5)
     every = layer.log_probabilities(states)
     torch.testing.assert_close(every.exp().sum(1), torch.ones(40))
     torch.testing.assert_close(layer(states, torch.arange(40)), every.diag())
@@ -92,6 +96,44 @@ def test_full_word_dropout_gives_the_decoder_only_the_unknown_word():
     embedding = model.sentence_decoder.embedding
     assert (seen_by(embedding, lambda: model.train()(**batch)) == UNK).all()
     assert (seen_by(embedding, lambda: model.eval()(**batch)) != UNK).all()
+
+
+def test_shared_embeddings_score_each_word_by_its_own_row_after_growth_too():
+    model, _, _ = tiny("lstm", shared_embeddings=True)
+    model.resize_token_embeddings(model.config.vocab_size + 2)
+    model.get_input_embeddings().weight.data.normal_()
+    output, states = model.decoder.output, torch.randn(3, 8)
+    logits = output.projection(states) @ model.get_input_embeddings().weight.T + output.softmax.bias
+    torch.testing.assert_close(output.log_probabilities(states), logits.log_softmax(1))
+
+
+def test_in_training_the_decoder_is_told_how_much_noise_each_draw_has():
+    model, _, batch = tiny("vae", least_noise=0.25)
+    words, noise = batch["input_ids"].repeat(100, 1), torch.ones(400, 1, 5)
+    latent, message = model.train().infer_sentence(words, noise)
+    levels = (latent.value - latent.posterior.mean) / latent.posterior.log_std.exp()
+    torch.testing.assert_close(message, torch.cat([latent.value, 4 * levels[..., :1] - 2], 2))
+    assert 0.249 < levels.min() < 0.27 and 0.98 < levels.max() < 1.001
+    latent, message = model.eval().infer_sentence(words, noise)  # A bound needs the whole noise.
+    torch.testing.assert_close(latent.value, latent.posterior.draw(noise))
+    assert (message[..., -1] == 2).all()
+
+
+def test_means_are_read_as_exact_and_samples_and_midpoints_as_noisy():
+    model, _, batch = tiny("vae", least_noise=0.25)
+    seen, start = [], model.decoder.start
+    model.decoder.start = lambda context: seen.append(context) or start(context)
+    model.generate(batch["input_ids"][:2])
+    model.interpolate(batch["input_ids"][:2], steps=5)
+    model.sample(2)
+    model.sample(2, sample_temperature=0.5)
+    model.sample(2, sample_temperature=0.5, latent_temperature=1.0)
+    means, path, drawn, cooler, overruled = seen
+    assert path[:, -1].tolist() == [-1, 1, 2, 1, -1] and cooler[:, -1].tolist() == [2, 2]
+    torch.testing.assert_close(path[::4], means)
+    torch.testing.assert_close(path[2, :-1], means[:, :-1].mean(0))
+    torch.testing.assert_close(cooler[:, :-1], drawn[:, :-1] / 2)
+    torch.testing.assert_close(overruled, drawn)
 
 
 def test_the_output_layer_sees_no_padding():
@@ -202,7 +244,14 @@ def test_bad_input_is_refused(settings, dropped, message):
 
 @pytest.mark.parametrize(
     "settings",
-    [{"prior": "flat"}, {"free_bits": -1}, {"word_dropout": 2}, {"shortlist_size": 0}],
+    [
+        {"prior": "flat"},
+        {"free_bits": -1},
+        {"word_dropout": 2},
+        {"shortlist_size": 0},
+        {"least_noise": 0},
+        {"least_noise": 0.5, "latent": "von_mises_fisher"},
+    ],
 )
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(InputError, match=next(iter(settings))):

@@ -95,6 +95,8 @@ def test_each_output_has_its_own_template():
 @pytest.mark.parametrize("kind", WITH_LATENTS)
 def test_a_score_is_the_decoders_log_probability(kind, search):
     model, _, batch = tiny(kind)
+    told = model.message  # `infer` always reports the whole noise.
+    model.message = lambda z_x, _: told(z_x, 1.0)
     output = generate(model, batch, **search)
     # A Gaussian draws its mean from no noise. So does the sphere, having no direction to move in.
     noise = torch.zeros(4, 1, model.noise_size)

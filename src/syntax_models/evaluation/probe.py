@@ -13,7 +13,8 @@ from torch.nn import functional
 
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
-from syntax_models.evaluation.sentences import check_lengths, sentence_latents
+from syntax_models.evaluation.sentences import check_lengths, sorted_batches, word_rows
+from syntax_models.models.common.modeling import evaluating
 from syntax_models.models.common.sentences.modeling import VariationalModel
 from syntax_models.trees.linear import template_of
 
@@ -48,8 +49,19 @@ def probe_templates(
         torch.default_generator.manual_seed(seed)
         return {
             name: probe(features[:split], classes[:split], features[split:], classes[split:])
-            for name, features in sentence_latents(model, tokenizer, sentences).items()
+            for name, features in _latents(model, tokenizer, sentences).items()
         }
+
+
+def _latents(model: Any, tokenizer: Any, sentences: Sequence[Sentence]) -> dict[str, Features]:
+    draws, means = torch.empty(2, len(sentences), model.config.latent_size)
+    with evaluating(model):
+        for places, batch in sorted_batches(word_rows(tokenizer, sentences), model.device):
+            posterior = model.sentence_posterior(batch["input_ids"])
+            noise = torch.randn(posterior.mean.shape).to(posterior.mean)
+            draws[places] = posterior.draw(noise)[:, 0].float().cpu()
+            means[places] = posterior.mean[:, 0].float().cpu()
+    return {"draw": draws, "mean": means}
 
 
 @torch.enable_grad()

@@ -190,20 +190,6 @@ def mutual_information(latent: Latent) -> float:
     return ratios.cpu().double().mean().item() + math.log(len(values))
 
 
-def sentence_latents(
-    model: Any, tokenizer: Any, sentences: Sequence[Sentence]
-) -> dict[str, Tensor]:
-    """A draw of z_x for each, and its posterior mean, shaped (sentences, latent)."""
-    draws, means = torch.empty(2, len(sentences), model.config.latent_size)
-    with evaluating(model):
-        for places, batch in sorted_batches(word_rows(tokenizer, sentences), model.device):
-            posterior = model.sentence_posterior(batch["input_ids"])
-            noise = torch.randn(posterior.mean.shape).to(posterior.mean)
-            draws[places] = posterior.draw(noise)[:, 0].float().cpu()
-            means[places] = posterior.mean[:, 0].float().cpu()
-    return {"draw": draws, "mean": means}
-
-
 def word_rows(tokenizer: Any, sentences: Sequence[Sentence]) -> list[Row]:
     texts = [tokenizer.join(sentence.words) for sentence in sentences]
     return [{"input_ids": ids} for ids in tokenizer(texts)["input_ids"]]

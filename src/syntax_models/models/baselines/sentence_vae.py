@@ -6,7 +6,7 @@ from syntax_models.models.common.modeling import LikelihoodOutput
 from syntax_models.models.common.sentences import Ids
 from syntax_models.models.common.sentences.configuration import VariationalConfig
 from syntax_models.models.common.sentences.generation import Search, SentenceOutput
-from syntax_models.models.common.sentences.latents import Distribution, Latent, Vector
+from syntax_models.models.common.sentences.latents import Distribution, Vector
 from syntax_models.models.common.sentences.layers import SequenceEncoder
 from syntax_models.models.common.sentences.modeling import Inference, Noise, VariationalModel
 
@@ -24,7 +24,7 @@ class SentenceVAE(VariationalModel):
         super().__init__(config)
         self.sentence_encoder = SequenceEncoder(config.embedding_size, config.encoder_size)
         self.sentence_head = config.latent_head(2 * config.encoder_size, config.latent_size)
-        self.decoder = config.word_decoder(config.latent_size)
+        self.decoder = config.word_decoder(config.message_size)
         self.post_init()
 
     def get_input_embeddings(self) -> nn.Module:
@@ -47,10 +47,9 @@ class SentenceVAE(VariationalModel):
     ) -> Inference:
         words = self.checked_words(input_ids, attention_mask)
         targets = words if labels is None else self.checked_words(labels)
-        posterior = self.sentence_posterior(words)
-        latent = Latent(posterior.draw(noise), posterior, self.sentence_head.standard_prior())
+        latent, message = self.infer_sentence(words, noise)
         repeated = targets.repeat_interleave(noise.shape[1], 0)
-        scores, _ = self.decoder(repeated, latent.value.flatten(0, 1))
+        scores, _ = self.decoder(repeated, message.flatten(0, 1))
         return Inference({"sentence": latent}, {"sentence": scores.view(noise.shape[:2])})
 
     def _write(

@@ -23,6 +23,7 @@ class SIVAEConfig(VariationalConfig):
     tree_vocab_size: int = 32
     max_tree_length: Count = 1500
     tree_embedding_size: Count = 300
+    tree_encoder_size: Count | None = None
     tree_hidden_size: Count = 600
     tree_latent_size: Count = 150
     prior_hidden_size: Count = 400
@@ -60,8 +61,8 @@ class SIVAEConfig(VariationalConfig):
             raise InputError(f"{option} needs prior: independent and syntax: template")
         if self.inputless or self.word_dropout:
             raise InputError(f"{option} goes with neither inputless nor word_dropout")
-        if self.mixture_size:
-            raise InputError(f"{option} does not go with mixture_size")
+        if self.varies_noise or self.shared_embeddings:
+            raise InputError(f"{option} goes with neither least_noise nor shared_embeddings")
         if self.pretrained_model and (self.bag or self.independence_weight):
             raise InputError("pretrained_model goes with neither bag nor independence_weight")
         if self.bag and self.embedding_size % BAG_HEADS:

@@ -44,9 +44,10 @@ class SIVAEForConditionalGeneration(VariationalModel):
             self.sentence_encoder = SequenceEncoder(config.embedding_size, config.encoder_size)
             self.sentence_head = config.latent_head(encoding, config.latent_size)
             self.sentence_decoder = (GuidedBagDecoder if config.bag else SentenceDecoder)(config)
-        self.tree_encoder = SequenceEncoder(config.tree_embedding_size, config.encoder_size)
+        width = config.tree_encoder_size or config.encoder_size
+        self.tree_encoder = SequenceEncoder(config.tree_embedding_size, width)
         self.tree_head = config.latent_head(
-            encoding + conditional * config.latent_size, config.tree_latent_size
+            2 * width + conditional * config.message_size, config.tree_latent_size
         )
         self.tree_decoder = SequenceDecoder(
             vocab_size=config.tree_vocab_size,
@@ -58,7 +59,7 @@ class SIVAEForConditionalGeneration(VariationalModel):
         self.prior_network = self.adversary = None
         if conditional:
             self.prior_network = nn.Sequential(
-                nn.Linear(config.latent_size, config.prior_hidden_size),
+                nn.Linear(config.message_size, config.prior_hidden_size),
                 nn.ReLU(),
                 config.latent_head(config.prior_hidden_size, config.tree_latent_size),
             )
@@ -163,18 +164,15 @@ class SIVAEForConditionalGeneration(VariationalModel):
         targets = words if labels is None else self.checked_words(labels)
         sizes = [self.config.latent_size, self.config.tree_latent_size]
         sentence_noise, tree_noise = noise.split(sizes, 2)
-        posterior = self.sentence_posterior(words)
-        sentence = Latent(
-            posterior.draw(sentence_noise), posterior, self.sentence_head.standard_prior()
-        )
-        posterior = self.tree_posterior(trees, sentence.value)
-        tree = Latent(posterior.draw(tree_noise), posterior, self.tree_prior(sentence.value))
+        sentence, message = self.infer_sentence(words, sentence_noise)
+        posterior = self.tree_posterior(trees, message)
+        tree = Latent(posterior.draw(tree_noise), posterior, self.tree_prior(message))
 
         shape = noise.shape[:2]
         rows = words, trees, targets, tidy(tree_ids)
         words, trees, targets, full_trees = (x.repeat_interleave(shape[1], 0) for x in rows)
         tree_scores, states = self.tree_decoder(trees, tree.value.flatten(0, 1))
-        context = SentenceContext(sentence.value.flatten(0, 1), trees, states, words, full_trees)
+        context = SentenceContext(message.flatten(0, 1), trees, states, words, full_trees)
         scores = self.sentence_decoder(targets, context)
         return Inference(
             {"sentence": sentence, "tree": tree},
@@ -224,6 +222,8 @@ class SIVAEForConditionalGeneration(VariationalModel):
         self, path: list[Vector], words: Ids, trees: Ids | None, search: Search
     ) -> SentenceOutput:
         steps = len(path[0])
+        if self.config.varies_noise and trees is None:  # So that each step's tree suits its words.
+            path = [path[0], self.tree_prior(path[0]).mean.expand_as(path[1])]
         if (sources := self.sentence_decoder.blend(words, steps)) is None:
             return self._write(path, None, None, search)
         nearer = (2 * torch.arange(steps, device=words.device) >= steps).long()

@@ -60,7 +60,7 @@ class SentenceDecoder(BaseSentenceDecoder):
 
     def __init__(self, config: SIVAEConfig) -> None:
         super().__init__()
-        self.words = config.word_decoder(config.latent_size + config.tree_hidden_size)
+        self.words = config.word_decoder(config.message_size + config.tree_hidden_size)
 
     @property
     def embedding(self) -> nn.Embedding:  # type: ignore[override]

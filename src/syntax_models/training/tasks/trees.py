@@ -1,6 +1,5 @@
 """Training on sentences with their trees. Models that read no trees use the words alone."""
 
-import random
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -27,7 +26,6 @@ from syntax_models.validation import Count
 
 SHOWN_SAMPLES = 3
 MOST_COPIES = 4
-MOST_FITTED = 100_000
 _VALIDATED = ("examples", "reconstruction_perplexity", "sentence_kl", "tree_kl", "active_units")
 
 
@@ -103,15 +101,6 @@ class TreeTask(Task[Sentence]):
         names = [name for name in self.derived_fields if hasattr(self.config_class, name)]
         sizes = {name: getattr(tokenizer, name) for name in names}
         return self.config_class(**sizes, **recipe.model_settings)
-
-    def finish(
-        self, model: Any, tokenizer: Any, train: Sequence[Sentence], validation: Sequence[Sentence]
-    ) -> None:
-        if getattr(model, "mixture", None) is not None:
-            chosen = random.Random(0).sample(train, min(len(train), MOST_FITTED))
-            latents = scoring.sentence_latents(model, tokenizer, chosen)
-            draws, means = (latents[name].to(model.device) for name in ("draw", "mean"))
-            model.mixture.fit(means, (draws - means).square().mean(0))
 
     def encode(self, tokenizer: Any, examples: Sequence[Sentence]) -> list[Encoded]:
         encoded = scoring.encode_sentences(tokenizer, examples)

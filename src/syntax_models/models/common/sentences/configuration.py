@@ -1,6 +1,8 @@
 """The settings that the LSTM language model, the plain VAE and SIVAE share; see docs/sivae.md."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
 
 from syntax_models.errors import InputError
 from syntax_models.models.common.configuration import SyntaxConfig
@@ -15,6 +17,7 @@ class SentenceConfig(SyntaxConfig):
     embedding_size: Count = 300
     hidden_size: Count = 600
     shortlist_size: Count | None = None
+    shared_embeddings: bool = False
     inputless: bool = False
     word_dropout: Probability = 0.0
     dropout: Probability = 0.0
@@ -29,6 +32,7 @@ class SentenceConfig(SyntaxConfig):
             word_dropout=self.word_dropout,
             dropout=self.dropout,
             shortlist_size=self.shortlist_size,
+            shared_embeddings=self.shared_embeddings,
         )
 
 
@@ -40,13 +44,22 @@ class VariationalConfig(SentenceConfig):
     kl_weight: NotNegative = 0.8
     kl_warmup: Probability = 0.4
     free_bits: NotNegative = 0.0
-    mixture_size: Count | None = None
+    least_noise: Annotated[float, Interval(gt=0, le=1)] = 1.0
 
     def __post_init__(self, **kwargs: Any) -> None:
         super().__post_init__(**kwargs)
         self.check_latent_size("latent_size")
-        if self.mixture_size and self.latent != "gaussian":
-            raise InputError("mixture_size needs latent: gaussian")
+        if self.varies_noise and self.latent != "gaussian":
+            raise InputError("least_noise needs latent: gaussian")
+
+    @property
+    def varies_noise(self) -> bool:
+        return self.least_noise < 1
+
+    @property
+    def message_size(self) -> int:
+        """Of what the decoders get: z_x and, if that varies, its level of noise."""
+        return self.latent_size + self.varies_noise
 
     def check_latent_size(self, name: str) -> None:
         if self.latent == "von_mises_fisher" and getattr(self, name) < 2:

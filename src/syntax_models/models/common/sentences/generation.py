@@ -27,6 +27,7 @@ HYPOTHESES_AT_ONCE = 512
 
 Step = Callable[[Int[Tensor, " rows"], DecoderState], tuple[Any, DecoderState]]
 """Gives the next token's log-probabilities or, as a `greedy_step`, only its `Candidates`."""
+Scale = Annotated[float, Interval(ge=0, le=1000)]
 Written = tuple[Ids, Float[Tensor, " rows"]]
 
 
@@ -47,12 +48,15 @@ class SentenceGenerationSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class LatentGenerationSettings(SentenceGenerationSettings):
-    latent_temperature: Annotated[float, Interval(ge=0, le=1000)] | None = None
-    """Scales the latents' standard deviation. If unset, 1 for prior samples and otherwise 0."""
+    latent_temperature: Scale | None = None
+    """Scales the latents' standard deviation. If unset, it is 0 but for prior samples."""
+    sample_temperature: Scale = 1.0
+    """What it is for those."""
 
     @property
     def prior_temperature(self) -> float:
-        return 1.0 if self.latent_temperature is None else self.latent_temperature
+        given = self.latent_temperature
+        return self.sample_temperature if given is None else given
 
 
 @dataclass

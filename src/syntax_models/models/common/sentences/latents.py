@@ -19,7 +19,7 @@ class Gaussian:
     mean: Vector
     log_std: Vector
 
-    def draw(self, noise: Vector, temperature: float = 1.0) -> Vector:
+    def draw(self, noise: Vector, temperature: Tensor | float = 1.0) -> Vector:
         return self.mean + temperature * self.log_std.exp() * noise
 
     def log_density(self, value: Vector) -> Float[Tensor, "*rows"]:
@@ -62,7 +62,7 @@ class VonMisesFisher:
     mean: Vector
     concentration: float
 
-    def draw(self, noise: Vector, temperature: float = 1.0) -> Vector:
+    def draw(self, noise: Vector, temperature: Tensor | float = 1.0) -> Vector:
         """The noise along the mean picks the angle, by its quantile; the rest picks a direction."""
         size = self.mean.shape[-1]
         axis = self.mean / math.sqrt(size)

@@ -4,6 +4,7 @@ Each LSTM is one call on a padded batch, which a CPU runs as one fused kernel; p
 would run step by step. Padding comes last in every row, so it reaches no state that is read.
 """
 
+from itertools import pairwise
 from typing import Any
 
 import torch
@@ -81,13 +82,15 @@ class SequenceDecoder(nn.Module):
         word_dropout: float = 0.0,
         dropout: float = 0.0,
         shortlist_size: int | None = None,
+        shared_embeddings: bool = False,
     ) -> None:
         super().__init__()
         self.inputless, self.word_dropout = inputless, word_dropout
         self.embedding = Embedding(vocab_size, embedding_size)
         self.lstm = LSTM(embedding_size + context_size, hidden_size)
         self.dropout = nn.Dropout(dropout)
-        self.output = OutputLayer(hidden_size, vocab_size, shortlist_size)
+        shared = self.embedding if shared_embeddings else None
+        self.output = OutputLayer(hidden_size, vocab_size, shortlist_size, shared)
 
     def forward(
         self, ids: Ids, context: Float[Tensor, "batch context"]
@@ -157,30 +160,72 @@ class _ChosenLogProbability(torch.autograd.Function):
         return (shares * -grad[:, None]).scatter_add_(1, targets, grad[:, None]), None
 
 
+class _EmbeddingScores(nn.Module):
+    """A linear layer whose weights are some words' embeddings, and then vectors of its own."""
+
+    def __init__(self, embedding: nn.Embedding, start: int, stop: int, others: int = 0) -> None:
+        super().__init__()
+        self._embedding = [embedding]  # In a list, so that its weights are not saved twice.
+        self.start, self.stop = start, stop
+        self.others = nn.Parameter(torch.empty(others, embedding.embedding_dim)) if others else None
+        self.bias = nn.Parameter(torch.empty(stop - start + others))
+
+    def initialise(self) -> None:
+        """By Zipf's law, since ids fall with frequency."""
+        ranks = torch.arange(self.start, self.stop).to(self.bias)
+        init.copy_(self.bias, functional.pad(-ranks.log1p(), (0, len(self.bias) - len(ranks))))
+        if self.others is not None:
+            init.zeros_(self.others)
+
+    def forward(self, states: Float[Tensor, "rows size"]) -> Float[Tensor, "rows ids"]:
+        weights = self._embedding[0](torch.arange(self.start, self.stop, device=states.device))
+        if self.others is not None:
+            weights = torch.cat([weights, self.others])
+        return functional.linear(states, weights, self.bias)
+
+
 class OutputLayer(nn.Module):
     """A softmax, or with a shortlist the adaptive softmax of Grave et al. (2017).
 
     Ids fall with frequency. The first `shortlist_size` are scored directly, and rarer ones through
     clusters that end at 4, 16, ... times that size. The probabilities sum to 1 either way.
+    With an `embedding`, a word is scored by its row there (Press and Wolf, 2017).
     """
 
-    def __init__(self, hidden_size: int, vocab_size: int, shortlist_size: int | None) -> None:
+    def __init__(
+        self,
+        hidden_size: int,
+        vocab_size: int,
+        shortlist_size: int | None,
+        embedding: nn.Embedding | None = None,
+    ) -> None:
         super().__init__()
         cutoffs, size = [], shortlist_size or vocab_size
         while 2 * size <= vocab_size:
             cutoffs.append(size)
             size *= CLUSTER_GROWTH
-        self.softmax: nn.Module = (
+        self.projection: nn.Module = nn.Identity()
+        self.softmax: Any = (
             Adaptive(hidden_size, vocab_size, cutoffs, 1.0, head_bias=True)
             if cutoffs
             else nn.Linear(hidden_size, vocab_size)
         )
+        if embedding is None:
+            return
+        self.projection = nn.Linear(hidden_size, embedding.embedding_dim)
+        ends = [*cutoffs, vocab_size]
+        head = _EmbeddingScores(embedding, 0, ends[0], len(cutoffs))
+        if cutoffs:
+            tail = nn.ModuleList(_EmbeddingScores(embedding, *span) for span in pairwise(ends))
+            self.softmax.head, self.softmax.tail = head, tail
+        else:
+            self.softmax = head
 
     def forward(
         self, states: Float[Tensor, "tokens hidden"], targets: Int[Tensor, " tokens"]
     ) -> Float[Tensor, " tokens"]:
         """The log-probability of each target."""
-        softmax = self.softmax
+        softmax, states = self.softmax, self.projection(states)
         if not isinstance(softmax, Adaptive):
             return _ChosenLogProbability.apply(softmax(states), targets)
         cluster = torch.bucketize(targets, targets.new_tensor(softmax.cutoffs), right=True)
@@ -195,6 +240,7 @@ class OutputLayer(nn.Module):
         return scores
 
     def log_probabilities(self, states: Float[Tensor, "rows hidden"]) -> Float[Tensor, "rows ids"]:
+        states = self.projection(states)
         if not isinstance(self.softmax, Adaptive):
             return self.softmax(states).log_softmax(1)
         return self.softmax.log_prob(states)
@@ -204,6 +250,7 @@ class OutputLayer(nn.Module):
         softmax = self.softmax
         if not isinstance(softmax, Adaptive) or softmax.shortlist_size <= FIRST_WORD:
             return all_candidates(self.log_probabilities(states))
+        states = self.projection(states)
         head, size = softmax.head(states).log_softmax(1), softmax.shortlist_size
         best, word = head[:, FIRST_WORD:size].max(1)
         word += FIRST_WORD

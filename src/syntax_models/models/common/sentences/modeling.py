@@ -13,7 +13,6 @@ from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel, 
 from syntax_models.models.common.sentences import Ids, generation, tidy
 from syntax_models.models.common.sentences.generation import Randomness, Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, LatentHead, Vector
-from syntax_models.models.common.sentences.mixture import Mixture
 
 Noise = Float[Tensor, "batch samples noise"]
 
@@ -110,11 +109,6 @@ class VariationalModel(SentenceModel):
     sentence_head: LatentHead
     _progress = 1.0
 
-    def __init__(self, config: Any) -> None:
-        super().__init__(config)
-        size = config.mixture_size
-        self.mixture = Mixture(size, config.latent_size) if size else None
-
     @property
     def noise_size(self) -> int:
         """How many normal numbers one draw of all the latents takes."""
@@ -152,21 +146,40 @@ class VariationalModel(SentenceModel):
         with evaluating(self):
             ends = self._latents(words, trees, self.search_for(words, search.settings))
             path = [self.sentence_head.path(each, steps) for each in ends]
+            # A point between two means is no sentence's mean, so it is read as a noisy draw.
+            along = torch.linspace(0, 1, steps).to(path[0])[:, None, None]
+            path[0] = self.message(path[0][..., : self.config.latent_size], 4 * along * (1 - along))
             return self._write_path(path, words, trees, search)
 
     def _generate(self, words: Ids | None, trees: Ids | None, search: Search) -> SentenceOutput:
         return self._write(self._latents(words, trees, search), words, trees, search)
 
     def _latents(self, words: Ids | None, trees: Ids | None, search: Search) -> list[Vector]:
-        """Each latent, shaped (rows, 1, size): from its posterior or, with no input, its prior."""
+        """z_x's message, then any other latent: from the posterior or, with no input, the prior."""
         settings = search.settings
         noise = search.randomness.normal(self.config.latent_size)[:, None]
-        if words is None and self.mixture is not None:
-            quantiles, scaled = search.randomness.uniform(1), settings.prior_temperature * noise
-            return [self.mixture.draw(quantiles[:, 0], scaled[:, 0])[:, None]]
         if words is None:
-            return [self.sentence_head.standard_prior().draw(noise, settings.prior_temperature)]
-        return [self.sentence_posterior(words).draw(noise, settings.latent_temperature or 0)]
+            drawn = self.sentence_head.standard_prior().draw(noise, settings.prior_temperature)
+            return [self.message(drawn, 1.0)]
+        level = settings.latent_temperature or 0
+        return [self.message(self.sentence_posterior(words).draw(noise, level), level)]
+
+    def infer_sentence(self, words: Ids, noise: Noise) -> tuple[Latent, Vector]:
+        """Draws of z_x, and their messages. In training, each row has its own level of noise."""
+        posterior = self.sentence_posterior(words)
+        level: Tensor | float = 1.0
+        if self.training and self.config.varies_noise:
+            level = noise.new_empty(len(noise), 1, 1).uniform_(self.config.least_noise, 1)
+        drawn = posterior.draw(noise, level)
+        latent = Latent(drawn, posterior, self.sentence_head.standard_prior())
+        return latent, self.message(drawn, level)
+
+    def message(self, z_x: Vector, level: Tensor | float) -> Vector:
+        """What the decoders get: z_x and, with `least_noise`, how far to trust it."""
+        if not self.config.varies_noise:
+            return z_x
+        levels = (torch.zeros_like(z_x[..., :1]) + level).clamp(self.config.least_noise, 1)
+        return torch.cat([z_x, 4 * levels - 2], -1)  # On about the scale of z_x's own units.
 
     def _write_path(
         self, path: list[Vector], words: Ids, trees: Ids | None, search: Search
