@@ -3,6 +3,7 @@
 import os
 import statistics
 from collections.abc import Iterator
+from functools import partial
 
 import torch
 
@@ -37,8 +38,8 @@ def run() -> Iterator[str]:
             for pair in load_split(name, "train", os.environ[DATA_VARIABLE]) or []
             if max(len(pair.source.split()), len(pair.target.split())) <= PAPER_LIMIT
         ]
-        trainee = Trainee(f"qcfg/{name}-paper", pairs)
-        report = step_report(f"paper's {name} size", trainee, steps)
+        fresh = partial(Trainee, f"qcfg/{name}-paper", pairs)
+        report, trainee = step_report(f"paper's {name} size", fresh, steps)
         yield f"{report}; peak memory so far {peak_memory_mb():,.0f} MB"
         batch = trainee.batch(8)
         del batch["labels"]

@@ -2,7 +2,8 @@
 
 import random
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from benchmarks.timing import matmul_gflops, seconds
@@ -11,6 +12,8 @@ from syntax_models.data.pairs import Pair
 from syntax_models.training.recipe.builder import load_recipe
 from syntax_models.training.step import TrainingStep
 from syntax_models.training.tasks.registry import TASKS
+
+RUNS = 5
 
 
 class Trainee:
@@ -38,12 +41,18 @@ class Trainee:
         return steps * size / (time.perf_counter() - start)
 
 
-def step_report(name: str, trainee: Trainee, steps: int) -> str:
-    speed, gflops = trainee.examples_a_second(steps), matmul_gflops()
+def step_report(name: str, fresh: Callable[[], Trainee], steps: int) -> tuple[str, Trainee]:
+    """The median of several runs, each from a new model; and the last of those."""
+    runs = []
+    for _ in range(RUNS):
+        trainee, before = fresh(), matmul_gflops()
+        speed, gflops = trainee.examples_a_second(steps), (before + matmul_gflops()) / 2
+        runs.append((speed / gflops, speed, gflops))
+    ratio, speed, gflops = sorted(runs)[RUNS // 2]
     return (
         f"training step, {name}: {speed:.1f} examples a second at {gflops:.0f} GFLOP/s: "
-        f"{speed / gflops:.3f} for each GFLOP/s"
-    )
+        f"{ratio:.3f} for each GFLOP/s ({min(runs)[0]:.3f} to {max(runs)[0]:.3f} in {RUNS} runs)"
+    ), trainee
 
 
 def _generation_report(name: str, trainee: Trainee) -> Iterator[str]:
@@ -60,7 +69,7 @@ def run() -> Iterator[str]:
         ("the same in batches of 16", "qcfg/scan-simple-paper", 75, {"batch_size": 16}),
         ("default SCAN recipe", "qcfg/scan-simple", 300, {}),
     ]:
-        trainee = Trainee(recipe, pairs, **overrides)
-        yield step_report(name, trainee, steps)
+        report, trainee = step_report(name, partial(Trainee, recipe, pairs, **overrides), steps)
+        yield report
         if not overrides:
             yield from _generation_report(name, trainee)

@@ -11,6 +11,13 @@ from jaxtyping import Float, Int
 from torch import Tensor, nn
 from transformers import initialization as init
 
+# Torch gives float32 products to MKL, which is slow on AMD's AVX-512. oneDNN is not, but takes
+# longer to start a product, so small ones stay with MKL.
+HAS_ONEDNN = (
+    torch.backends.mkldnn.is_available() and torch.backends.cpu.get_cpu_capability() == "AVX512"
+)
+ONEDNN_SIZE = 96
+
 
 def weight_and_bias(layer: nn.Linear) -> tuple[Float[Tensor, "out in"], Float[Tensor, " out"]]:
     """Of the map that `layer` computes. Under an adapter such as LoRA, `.weight` is only a part."""
@@ -90,6 +97,15 @@ def _live_rows(grad: Tensor) -> int:
     return int(live[-1]) + 1 if len(live) else 0
 
 
+def _product(left: Tensor, right: Tensor, bias: Tensor | None = None) -> Tensor:
+    """left @ right or, with a bias, ReLU(left @ right + bias)."""
+    is_large = min(*left.shape, right.shape[1]) >= ONEDNN_SIZE
+    if HAS_ONEDNN and is_large and left.is_cpu and left.dtype == right.dtype == torch.float32:
+        after = "none" if bias is None else "relu"
+        return torch.ops.mkldnn._linear_pointwise(left, right.T, bias, after, [], "")
+    return left @ right if bias is None else torch.addmm(bias, left, right).relu_()
+
+
 class _Blocks(torch.autograd.Function):
     @staticmethod
     def forward(
@@ -98,11 +114,11 @@ class _Blocks(torch.autograd.Function):
         kept, values = [], _pair_up(parts, sizes)
         for inner in range(0, len(weights), 2):
             if inner:
-                hidden = torch.addmm(biases[inner], values, weights[inner]).relu_()
+                hidden = _product(values, weights[inner], biases[inner])
             else:
                 hidden = torch.addmm(biases[0], parts, weights[0], beta=0.5 if sizes else 1)
                 hidden = _pair_up(hidden, sizes).relu_()
-            update = torch.addmm(biases[inner + 1], hidden, weights[inner + 1]).relu_()
+            update = _product(hidden, weights[inner + 1], biases[inner + 1])
             kept += [values if inner else parts, hidden, update] * any(ctx.needs_input_grad)
             values = values + update
         ctx.save_for_backward(weights, *kept)
@@ -121,7 +137,7 @@ class _Blocks(torch.autograd.Function):
             values, hidden, update = (kept.pop(-place) for place in (3, 2, 1))
             outer_grad = torch.ops.aten.threshold_backward(grad, update[:rows], 0)
             inner_grad = torch.ops.aten.threshold_backward(
-                outer_grad @ weights[inner + 1].T, hidden[:rows], 0
+                _product(outer_grad, weights[inner + 1].T), hidden[:rows], 0
             )
             torch.mm(hidden[:rows].T, outer_grad, out=weight_grads[inner + 1])
             torch.sum(outer_grad, 0, out=bias_grads[inner + 1])
@@ -132,7 +148,7 @@ class _Blocks(torch.autograd.Function):
                     _pair_up_gradient(g, ctx.sizes) for g in (inner_grad, value_grads)
                 )
             torch.mm(values[: len(grad)].T, inner_grad, out=weight_grads[inner])
-            grad.addmm_(inner_grad, weights[inner].T)
+            grad += _product(inner_grad, weights[inner].T)
         return grad, weight_grads, bias_grads, None
 
 
