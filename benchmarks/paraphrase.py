@@ -1,4 +1,4 @@
-"""The paraphraser in runs/para beside the bag model, with no template. Needs their data."""
+"""The pretrained paraphraser beside the bag model, with no template. Needs their data."""
 
 import os
 import warnings

@@ -1,4 +1,4 @@
-"""Tables for the paraphraser in runs/para, beside the shipped bag model.
+"""Tables for the shipped pretrained paraphraser, beside the bag model.
 
 python -m experiments.paraphraser --data-dir DATA [reading offers checks names worth outputs]
 
@@ -21,13 +21,13 @@ import torch
 from transformers import pipeline
 
 from experiments import paraphraser_data as data
-from experiments.runs import Rows, Study, main
+from experiments.runs import SHIPPED, Rows, Study, main
 from syntax_models.data.english import detokenize
 from syntax_models.data.paraphrases import read_paraphrases
 from syntax_models.evaluation.judges import SimilarityJudge
 from syntax_models.pipelines.paraphrase import paraphraser_for
 
-OURS, BAG = Path("runs/para"), Path(__file__).parents[1] / "model_cards/sivae-paraphrase"
+OURS, BAG = SHIPPED / "sivae-t5-paraphrase", SHIPPED / "sivae-paraphrase"
 EACH, LONGEST, SHOWN = 50, 30, 20
 SHOTS, PARAPHRASES, SEEDS = 5, 3, (1, 2, 3)
 WRONG = "changed", "broken"

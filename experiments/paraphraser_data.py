@@ -26,10 +26,11 @@ LONGER_SENTENCES, VALIDATION_SENTENCES = 12_000, 600
 LONGEST = 36
 # Of the pairs whose two sides have one template, this share is kept.
 SAME_TEMPLATE = 0.25
-# Rewrites by a language model of sentences that the rules miss. They are few, so each is repeated.
-FILES, REPEATS = Path(__file__).parent / "paraphrases", 2
-# Beside the corrections, the second round sees so much of the first's text, so as not to forget it.
-SECOND_TREES, SECOND_PAIRS = 14_000, 4000
+FILES = Path(__file__).parent / "paraphrases"
+# Only pairs teach rare templates, and they are few, so the first round repeats them.
+REPEATS = 3
+# Beside the corrections, the second round sees so many of the first's trees, so as not to forget.
+SECOND_TREES = 14_000
 _ASKS = re.compile(
     r"(what|when|where|why|who|which|whose|how|am|is|are|was|were|does|did|has|can|could|will|would"
     r"|should|may|(do|have) (i|you|we|they|my))\b"
@@ -119,12 +120,12 @@ def write_rounds(folder: Path, trees: list[str], pairs: list[list[str]]) -> None
     texts = {tree: detokenize(Sentence.from_tree(tree).words) for tree in trees}
     sources, draw = {key_of(text): text for text in texts.values()}, random.Random(0)
     written = [[sources[key], made, name, ""] for key, name, made in read_file("written.tsv")]
-    _write_pairs(folder / "pairs.tsv", written * REPEATS + pairs)
+    _write_pairs(folder / "pairs.tsv", written + pairs * REPEATS)
     corrected = [[sources[k], made, *marks] for k, *marks, made in read_file("corrected.tsv")]
     read = {source for source, *_ in corrected}
-    named = [row for row in written if row[2] != REWORDED and row[0] not in read]
-    others = [row for row in written if row[2] == REWORDED] + pairs
-    _write_pairs(folder / "second.tsv", corrected + named + draw.sample(others, SECOND_PAIRS))
+    composed = [[text, made, *marks] for text, *marks, made in read_file("composed.tsv")]
+    others = [row for row in written if row[2] == REWORDED or row[0] not in read]
+    _write_pairs(folder / "second.tsv", corrected + composed + others + pairs)
     unread = [tree for tree, text in texts.items() if text not in read]
     _write_trees(folder / "second.trees", draw.sample(unread, SECOND_TREES))
 

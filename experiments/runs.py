@@ -11,6 +11,7 @@ from syntax_models import train
 from syntax_models.pipelines.loading import load_model
 from syntax_models.training.runs.resources import keep_freed_memory
 
+SHIPPED = Path(__file__).parents[1] / "model_cards"
 Rows = Iterator[list[str]]
 
 

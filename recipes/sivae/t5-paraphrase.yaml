@@ -6,7 +6,7 @@ model:
   prior: independent
   syntax: template
   pretrained_model: google-t5/t5-small
-  adapter_rank: 32
+  adapter_rank: 48
   storage: float16
   max_sentence_length: 120
   encoder_size: 64
@@ -26,7 +26,7 @@ warmup_steps: 100
 max_grad_norm: 5
 schedule: decay_second_half
 epochs: 3
-max_examples: 180000
+max_examples: 160000
 validate_every: 1000
 checkpoint_every: 200
 keep: last

@@ -2,15 +2,17 @@
 
 import itertools
 import json
+import math
 import random
 import warnings
+from types import SimpleNamespace
 
 import pytest
 import torch
 from safetensors import safe_open
 from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer, pipeline
 
-from syntax_models import InputError, train
+from syntax_models import InputError, SIVAETokenizer, train
 from syntax_models.pipelines.paraphrase import paraphraser_for, pretrained
 from syntax_models.pipelines.paraphrase.base import Output
 from syntax_models.training.tasks import rewrite_rows
@@ -91,6 +93,37 @@ def test_a_paragraph_keeps_its_spans_its_numbers_and_its_style(para):
 def test_brackets_and_examples_work_too(para):
     for template in PLAIN, "Tom left.":
         assert texts(para("Today, Ann left.", template)) == ["Ann left today."]
+
+
+def test_outputs_for_brackets_are_ranked_by_their_fit_and_the_words_that_they_keep(
+    para, monkeypatch
+):
+    outputs = ["Today, Ann left.", "Ann left.", "Ann left today."]
+    paraphraser, plain = (
+        paraphraser_for(para.model, para.tokenizer),
+        [*para.tokenizer.templates].index(PLAIN),
+    )
+    attempt = pretrained._Try(
+        outputs[0], PLAIN, 1.0, True, [Output(o, PLAIN, -n / 2) for n, o in enumerate(outputs)]
+    )
+    logits = torch.tensor([0.0, 2, 2])[:, None] * (torch.arange(2) == plain)
+    monkeypatch.setattr(paraphraser, "_write", lambda *_: None)
+    monkeypatch.setattr(para.model, "read", lambda _: SimpleNamespace(template=logits))
+    paraphraser._fit([attempt], 2, SimpleNamespace(decline=True))
+    fit = -pretrained.FIT_WEIGHT * math.log1p(math.exp(-2))
+    assert [each.text for each in attempt.outputs] == ["Ann left today.", "Ann left."]
+    expected = [fit - 1, fit - 0.5 - pretrained.LOST_WEIGHT]
+    assert [each.score for each in attempt.outputs] == pytest.approx(expected)
+
+
+def test_a_final_stop_is_a_piece_of_its_own():
+    pieces = ["<pad>", "</s>", "<unk>", "▁", ".", "▁1912.", "▁1912"]
+    base = T5Tokenizer(vocab=[(piece, -1.0) for piece in pieces], extra_ids=0)
+    assert base.tokenize("1912.") == ["▁1912."]
+    assert SIVAETokenizer.from_pieces(base, [PLAIN], ["fronted"]).tokenize("1912.") == [
+        "▁1912",
+        ".",
+    ]
 
 
 def test_the_check_refuses_another_systems_wrong_output(para):

@@ -16,7 +16,8 @@ MOST_PIECES = 7
 
 _TOKEN = re.compile(r"\w+?(?=n't\b)|n't|'(?:s|m|re|ve|ll|d)\b|\w+(?:[.,:-]\w+)*|[^\w\s]")
 _SPELT = re.compile(r"(\w+(?:[.,:]\d\w*)*)('s\b)?")
-_STOP = re.compile(r"\w\.[ ,]")  # T5 spells "1912." as one piece, which it then moves.
+_STOP = re.compile(r"\w\.[ ,]")
+_OBJECTS = "it", "they", "he", "she"
 _SAME = {"n't": "not", "ca": "can", "wo": "will", "'ll": "will", "'ve": "have", "'d": "would"}
 _SAME |= {
     "me": "i",
@@ -77,6 +78,7 @@ def usable_words(source: str, name: str) -> list[frozenset[str]]:
     """The spellings of each word that a rewrite can have and pass `named_flaw`, and a few more."""
     syntax = SYNTAXES[name]
     small = [*_FREE, *_CONTRACTED, *_SAME, *_SAME.values(), *syntax.adds.split(), "(", ")"]
+    small += _OBJECTS * _resumes(syntax, _tokens(source))
     own = (_spellings(word, syntax.inflects) for word in re.findall(r"\w+", source))
     return [*own, *[_spellings(word, False) for word in dict.fromkeys(small)] * 2]
 
@@ -91,6 +93,8 @@ def named_flaw(source: str, output: str, name: str) -> str | None:
         [word for word in (Counter(one) - Counter(other)).elements() if word not in free]
         for one, other in ((before, after), (after, before))
     )
+    if _resumes(syntax, before) and (pronoun := next(filter(added.count, _OBJECTS), None)):
+        added.remove(pronoun)
     is_inflected = len(lost) == len(added) <= 1 + ("and" in before) and all(
         _bases(one) & _bases(other) for one, other in zip(lost, added, strict=True)
     )
@@ -109,6 +113,10 @@ def named_flaw(source: str, output: str, name: str) -> str | None:
         source, output = (re.sub(r"\((born [^()]*)\)", r"\1", side) for side in (source, output))
     flaw = _spelling_flaw(source, output, name != "possessive") or _unchanged(before, after)
     return flaw or (None if _has_syntax(source, output, syntax) else f"is not {name}")
+
+
+def _resumes(syntax: Syntax, source: list[str]) -> bool:
+    return syntax.resumes and ("and" in source or "but" in source)
 
 
 def _has_syntax(source: str, output: str, syntax: Syntax) -> bool:
@@ -140,12 +148,16 @@ def loose_flaw(source: str, output: str, same_words: bool) -> str | None:
             return f"has changed a {kind}"
     if ("?" in before) != ("?" in after):
         return "has changed whether it asks"
-    for one, other, change in (before, after, "lost"), (after, before, "added"):
-        bases = frozenset().union(*map(_bases, other))
-        for word in one:
-            if same_words and word not in _LIGHT and not _bases(word) & bases:
-                return f"has {change} {word!r}"
+    for one, other, change in (source, output, "lost"), (output, source, "added"):
+        if same_words and (words_lost := lost_words(one, other)):
+            return f"has {change} {words_lost[0]!r}"
     return _spelling_flaw(source, output, True) or _unchanged(before, after)
+
+
+def lost_words(source: str, output: str) -> list[str]:
+    """The source's content words that the output has in no form."""
+    bases = frozenset().union(*map(_bases, _tokens(output)))
+    return [word for word in _tokens(source) if word not in _LIGHT and not _bases(word) & bases]
 
 
 def _negations(words: list[str]) -> int:

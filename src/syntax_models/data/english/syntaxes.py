@@ -20,6 +20,8 @@ class Syntax(NamedTuple):
     """Whether even the small words stay as they are."""
     shifts_tense: bool = False
     """Whether a past form of `be` may stand for a present one, or the reverse."""
+    resumes: bool = False
+    """Whether the second of two joined verbs may get a pronoun for what they shared."""
 
 
 _POLITE = "can could would will you please"
@@ -71,7 +73,9 @@ SYNTAXES = {
         "let us why not we",
         negates=True,
     ),
-    "active": Syntax("The cake was eaten by Tom.", "Tom ate the cake.", "passive", "by", True),
+    "active": Syntax(
+        "The cake was eaten by Tom.", "Tom ate the cake.", "passive", "by", True, resumes=True
+    ),
     "plain": Syntax(
         "If it rains, we'll stay.", "We'll stay if it rains.", "fronted", only_moves=True
     ),
@@ -86,6 +90,7 @@ SYNTAXES = {
         "Born in Rome, she died in Oslo.",
         "participle",
         "and , ( )",
+        True,
     ),
     "apposition": Syntax(
         "Sam is a sailor who served in Cuba.",
@@ -101,6 +106,7 @@ SYNTAXES = {
         "by",
         True,
         shows=r"\bby\b",
+        resumes=True,
     ),
     "connective": Syntax(
         "I tried, but I failed.",
@@ -108,6 +114,7 @@ SYNTAXES = {
         "connective",
         "but although though so because despite",
         True,
+        resumes=True,
     ),
     "sequence": Syntax(
         "She opened the door and left.",
@@ -200,8 +207,6 @@ SYNTAXES = {
 }
 REWORDED = "reworded"
 """The name under which a model learns pairs that have no template. Their words may differ."""
-RESTORED = "restored"
-"""The way back from `REWORDED`."""
 
 
 def comparison(name: str, source: str, rewrite: str) -> str:

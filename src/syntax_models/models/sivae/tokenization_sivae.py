@@ -1,5 +1,6 @@
 """SIVAE's tokenizer: words, and the symbols of trees."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
@@ -21,6 +22,8 @@ Syntax = str | Sequence[str]
 """A written tree or template, with its words or without, or else its symbols."""
 UNKNOWN_LABEL = "(<unk>"
 TREE_VOCAB_FILE = "tree_vocab.json"
+# T5 has pieces such as "1912." and "),", whose stop or comma would move with the phrase.
+_WITH_MARK = re.compile(r"[\w)%][.,]$")
 
 
 class SIVAETokenizer(SentenceTokenizer):
@@ -61,7 +64,7 @@ class SIVAETokenizer(SentenceTokenizer):
     @classmethod
     def from_pieces(cls, base: Any, trees: Iterable[Syntax], names: Sequence[str]) -> Self:
         """With the pieces of the pretrained tokenizer `base`."""
-        pieces = pieces_of(base, vocabulary.build_normalizer(lowercase=False), set())
+        pieces = pieces_of(base, vocabulary.build_normalizer(lowercase=False), set(), _WITH_MARK)
         return cls(pieces, pieces, syntax_names=names, **_tree_settings(trees, names))
 
     @property

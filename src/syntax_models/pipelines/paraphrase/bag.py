@@ -11,7 +11,7 @@ from itertools import groupby, islice
 from syntax_models.data import english
 from syntax_models.data.english.syntaxes import SYNTAXES
 from syntax_models.pipelines.paraphrase import treebank
-from syntax_models.pipelines.paraphrase.base import Generation, Output, Request
+from syntax_models.pipelines.paraphrase.base import Generation, Output, Paraphraser, Request
 from syntax_models.pipelines.paraphrase.templates import is_auto, is_example, named_syntax
 from syntax_models.pipelines.paraphrase.treebank import Tokens, TreebankParaphraser, Words
 from syntax_models.trees.linear import template_of
@@ -56,6 +56,9 @@ class BagParaphraser(TreebankParaphraser):
         if request.template:
             cause = f"the template {request.template} does not suit"
         return f"no result, as {cause} {request.quoted()} within max_length"
+
+    def latents(self, sources: list[Tokens]) -> list[list[float]]:
+        return Paraphraser.latents(self, sources)  # It refuses: the words go by the bag.
 
     def prepare(self, words: Words) -> Tokens:
         """Bind the phrases. If there is no final mark, add the one that the reader prefers."""

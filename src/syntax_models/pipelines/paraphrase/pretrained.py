@@ -14,16 +14,17 @@ import torch
 from torch.nn.functional import logsigmoid
 from torch.nn.utils.rnn import pad_sequence
 
-from syntax_models.data.english.flaws import loose_flaw, named_flaw, usable_words
+from syntax_models.data.english.flaws import loose_flaw, lost_words, named_flaw, usable_words
 from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES, comparison
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import UNK
 from syntax_models.pipelines.paraphrase import templates
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Paraphraser, Request, Result
 from syntax_models.pipelines.paraphrase.spelling import Passage, read_passage
+from syntax_models.trees.linear import template_of
 
 MOST_CHARACTERS = 20_000
-SENTENCES_AT_ONCE, SCORED_AT_ONCE = 64, 16
+SENTENCES_AT_ONCE, FITTED_AT_ONCE = 64, 8
 # A syntax applies to a sentence above this chance.
 POSSIBLE = 0.1
 # With no template, a sentence gets so many more tries than the results that are wanted.
@@ -32,6 +33,8 @@ SPARE_TRIES = 2
 RETRY_BEAMS = 4
 # A score's other parts, chosen on labelled rewrites of validation sentences.
 CHANCE_WEIGHT, CHECK_WEIGHT = 1.5, 2.0
+# For brackets, so many outputs are ranked by their fit to those, and by the words that they lose.
+TEMPLATE_BEAMS, FIT_WEIGHT, LOST_WEIGHT = 24, 4.0, 1.0
 # A syntax that is asked for may score so far under `good_score`.
 ALLOWANCE = 4.0
 
@@ -142,9 +145,9 @@ class PretrainedParaphraser(Paraphraser[Passage]):
             for name, (possible, _) in chances.items()
             if possible > POSSIBLE and not named_flaw(source, output, name)
         ]
-        scores = self._scores([(source, each.syntax, output) for each in tries])
-        for each, score in zip(tries, scores, strict=True):
-            each.outputs = [Output(output, each.syntax, score)]
+        for each in tries:
+            batch = self._encode([source], [each.syntax], text_target=[output])
+            each.outputs = [Output(output, each.syntax, self.model(**batch).log_likelihood.item())]
         self._judge(tries, good)
         return any(not each.outputs[0].doubtful for each in tries)
 
@@ -167,7 +170,8 @@ class PretrainedParaphraser(Paraphraser[Passage]):
         return [_best(group, settings)[:count] for group in groups]
 
     def _attempt(self, tries: list[_Try], ranks: int, settings: Any) -> None:
-        self._write(tries, ranks, settings)
+        self._fit([each for each in tries if each.syntax.startswith("(")], ranks, settings)
+        self._write([each for each in tries if not each.syntax.startswith("(")], ranks, settings)
         if ranks < RETRY_BEAMS and not settings.do_sample:
             failed = [
                 t
@@ -178,6 +182,21 @@ class PretrainedParaphraser(Paraphraser[Passage]):
             for each in failed:
                 each.outputs = sorted(each.outputs, key=lambda output: bool(output.flaw))[:ranks]
         self._judge(tries, settings.good_score)
+
+    def _fit(self, tries: list[_Try], ranks: int, settings: Any) -> None:
+        """The likeliest output for a template is often the source, whatever its template."""
+        numbers = {template: number for number, template in enumerate(self.tokenizer.templates)}
+        for start in range(0, len(tries), FITTED_AT_ONCE):
+            self._write(tries[start : start + FITTED_AT_ONCE], max(ranks, TEMPLATE_BEAMS), settings)
+        for each in filter(lambda each: each.outputs, tries):
+            texts = [output.text for output in each.outputs]
+            fits = self.model.read(self._encode(texts).input_ids).template.log_softmax(1)
+            number = numbers.get(template_of(each.syntax), math.inf)
+            for output, fit in zip(each.outputs, fits.tolist(), strict=True):
+                output.score += FIT_WEIGHT * fit[int(number)] if number < len(fit) else 0
+                output.score -= LOST_WEIGHT * len(lost_words(each.source, output.text))
+            each.outputs.sort(key=lambda o: (settings.decline and bool(o.flaw), -o.score))
+            del each.outputs[ranks:]
 
     def _judge(self, tries: list[_Try], good_score: float | None) -> None:
         """A sound rewrite is of a syntax that suits the source, and meets no objection."""
@@ -195,15 +214,6 @@ class PretrainedParaphraser(Paraphraser[Passage]):
                 if each.chance <= POSSIBLE:
                     output.flaw = "does not apply"
                 output.doubtful = output.flaw is not None or output.score < least
-
-    def _scores(self, rows: list[tuple[str, str, str]]) -> list[float]:
-        """For each source, syntax and target, the target's log-probability."""
-        scores = []
-        for start in range(0, len(rows), SCORED_AT_ONCE):
-            sources, syntaxes, targets = zip(*rows[start : start + SCORED_AT_ONCE], strict=True)
-            batch = self._encode(sources, syntaxes, text_target=list(targets))
-            scores += self.model(**batch).log_likelihood.tolist()
-        return scores
 
     def _chances(self, texts: Sequence[str]) -> list[Chances]:
         reading = self.model.read(self._encode(texts).input_ids)

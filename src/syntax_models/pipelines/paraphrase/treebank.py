@@ -141,8 +141,6 @@ class TreebankParaphraser(Paraphraser[Tokens]):
         return [output.result() for output in outputs]
 
     def latents(self, sources: list[Tokens]) -> list[list[float]]:
-        if getattr(self.model.config, "bag", False):
-            return super().latents(sources)
         with evaluating(self.model):
             words = self.encode(source.words for source in sources).input_ids
             return (

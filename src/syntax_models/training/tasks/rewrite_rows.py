@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from syntax_models.data import english
-from syntax_models.data.english.syntaxes import RESTORED, REWORDED, SYNTAXES, comparison
+from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES, comparison
 from syntax_models.data.pairs import Pair, read_pairs
 from syntax_models.data.treebanks import Sentence
 from syntax_models.errors import InputError
@@ -88,14 +88,15 @@ def text_of(sentence: Sentence) -> str:
 
 
 def training_rows(examples: Sequence[Example], draw: random.Random) -> Iterator[Row]:
-    labelled, others = defaultdict(list), []
+    labelled, others, named = defaultdict(list), [], set()
     for each in examples:
-        if isinstance(each, Pair) and marks(each)[1]:
+        name, label = marks(each) if isinstance(each, Pair) else ("", "")
+        named.add(name)
+        if label:
             source, target = map(text_of, sentences_of(each))
-            labelled[source].append((target, *marks(each)))
+            labelled[source].append((target, name, label))
         else:
             others.append(each)
-    named = {marks(each)[0] for each in examples if isinstance(each, Pair)}
     for row in _balanced(others, sorted(named & SYNTAXES.keys()), draw):
         yield _restyled(row, draw)
     for source, rewrites in labelled.items():
@@ -131,8 +132,6 @@ def rows_of(example: Example, draw: random.Random) -> Iterator[Row]:
         yield Row(
             text, f"({name})" if name else template_of(other[0].tree), target, levels, template
         )
-        if name == REWORDED and draw.random() < BACKWARDS:
-            yield Row(target, f"({RESTORED})", text)
         return
     found = rewrites(sentence.tree)
     levels = dict.fromkeys(SYNTAXES, 0)

@@ -14,7 +14,7 @@ import torch
 from torch import Tensor
 from transformers import AutoTokenizer
 
-from syntax_models.data.english.syntaxes import RESTORED, REWORDED, SYNTAXES
+from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES
 from syntax_models.data.pairs import Pair
 from syntax_models.data.treebanks import is_treebank
 from syntax_models.errors import InputError
@@ -96,7 +96,7 @@ class SIVAETask(TreeTask):
             tree_symbols(s.tree, template=True) for e in examples for s in sentences_of(e) if s.tree
         ]
         base = pretrained.load(AutoTokenizer, *pretrained.pin(name))
-        tokenizer = SIVAETokenizer.from_pieces(base, trees, [*SYNTAXES, REWORDED, RESTORED])
+        tokenizer = SIVAETokenizer.from_pieces(base, trees, [*SYNTAXES, REWORDED])
         tokenizer.take_limits(recipe.model)
         return tokenizer
 

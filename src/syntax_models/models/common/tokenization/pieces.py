@@ -1,6 +1,7 @@
 """A pretrained model's subword pieces, under ids that follow our reserved ones."""
 
 import json
+import re
 from typing import Any
 
 from tokenizers import Tokenizer
@@ -11,8 +12,13 @@ from syntax_models.models.common.tokenization.vocabulary import FIRST_WORD, SPEC
 _LAST_RESORT = -1e4
 
 
-def pieces_of(base: Any, normalizer: Any, characters: set[str]) -> Tokenizer:
-    """The base's pieces under our ids. Its normaliser goes, since NFKC would write `ʰ` as `h`."""
+def pieces_of(
+    base: Any, normalizer: Any, characters: set[str], avoided: re.Pattern[str] | None = None
+) -> Tokenizer:
+    """The base's pieces under our ids. Its normaliser goes, since NFKC would write `ʰ` as `h`.
+
+    A unigram model spells text without the pieces that match `avoided`.
+    """
     layout = json.loads(base.backend_tokenizer.to_str())
     layout |= dict.fromkeys(("normalizer", "post_processor", "truncation", "padding"))
     layout["added_tokens"], model = [], layout["model"]
@@ -24,7 +30,8 @@ def pieces_of(base: Any, normalizer: Any, characters: set[str]) -> Tokenizer:
     def build(added: list[str]) -> Tokenizer:
         spellings = [*SPECIAL_TOKENS.values(), *pieces, *added]
         if model["type"] == "Unigram":
-            scores = dict(model["vocab"]) | dict.fromkeys(spellings[:FIRST_WORD], _LAST_RESORT)
+            last = [*spellings[:FIRST_WORD], *(filter(avoided.search, pieces) if avoided else ())]
+            scores = dict(model["vocab"]) | dict.fromkeys(last, _LAST_RESORT)
             least = min(score for _, score in model["vocab"])
             own = {"vocab": [[s, scores.get(s, least)] for s in spellings], "unk_id": UNK}
         else:
