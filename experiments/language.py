@@ -79,16 +79,20 @@ def styleptb(study: Study) -> Rows:
             yield ["", model[0], *_cells(study, name, folders)]
 
 
-def translation(study: Study) -> Rows:
+def daxy_lines(study: Study, folder: Path) -> str:
     def daxy(model: Any, tokenizer: Any) -> dict:
         pairs = load_split("en-fr", "daxy", study.data_dir)
         return evaluate_pairs(model, tokenizer, pairs, multi_reference=True).metrics
 
+    report = study.score(folder, "daxy", daxy)
+    return f"{report['exact_match'] * report['examples']:.0f}"
+
+
+def translation(study: Study) -> Rows:
     yield ["Model", *HEADER, "*Daxy* lines right, of 8"]
     for model in TRANSLATION_MODELS:
         folders = [run(study, "en-fr", model, seed) for seed in SEEDS]
-        reports = [study.score(folder, "daxy", daxy) for folder in folders]
-        right = ", ".join(f"{each['exact_match'] * each['examples']:.0f}" for each in reports)
+        right = ", ".join(daxy_lines(study, folder) for folder in folders)
         yield [model[0], *_cells(study, "en-fr", folders), right]
 
 

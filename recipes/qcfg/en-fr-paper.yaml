@@ -1,4 +1,4 @@
-description: English to French, with the paper's model and optimiser.
+description: English to French, with the paper's optimiser and its variant with a BiLSTM.
 base: qcfg/styleptb-atp-paper
 data:
   name: en-fr
