@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from experiments.runs import Rows, Study, main
+from experiments.runs import SHIPPED, Rows, Study, main
 from experiments.sivae import TEMPLATE_RUN
 from syntax_models.data.english.parser import Parser
 from syntax_models.data.paraphrases import ParaphraseRow, read_paraphrases
@@ -25,7 +25,7 @@ from syntax_models.evaluation.paraphrases import (
 )
 from syntax_models.pipelines.loading import load_model
 
-PARAPHRASER = "sivae/paraphrase"
+WIDE_RUN = {"model.prior": "independent", "max_examples": 600_000}
 TEMPERATURES = (0.5, 1.0)
 SHOWN_OUTPUTS = 20
 COLUMNS = {
@@ -51,7 +51,7 @@ def test(study: Study) -> Rows:
 
 def outputs(study: Study) -> Rows:
     rows = random.Random(0).sample(_rows(study, "test"), SHOWN_OUTPUTS)
-    texts = generate_paraphrases(*load_model(study.run(PARAPHRASER)), rows)
+    texts = generate_paraphrases(*load_model(SHIPPED / "sivae-paraphrase"), rows)
     yield ["Source", "Template", "Output"]
     for row, text in zip(rows, texts, strict=True):
         yield [row.source, f"`{row.template}`", text or "(refused)"]
@@ -67,13 +67,19 @@ def _table(study: Study, split: str) -> Rows:
         name = "-".join(["paraphrases", split, *map(str, generation.values())])
         return study.score(folder, name, measure)
 
-    by_template = study.run("sivae/independent", "-template-3", **TEMPLATE_RUN)
-    systems = {"SIVAE-i with a bag": scored(study.run(PARAPHRASER)), "SIVAE-i": scored(by_template)}
-    for title, recipe in ("SIVAE-c", "sivae/conditional"), ("VAE", "baselines/vae"):
+    wide = study.run("sivae/reconstruction", "-template", **TEMPLATE_RUN, **WIDE_RUN)
+    systems = {
+        "Bag": scored(SHIPPED / "sivae-paraphrase"),
+        "SIVAE-i": scored(study.run("sivae/independent", "-template-0", **TEMPLATE_RUN)),
+        "SIVAE-i, wide": scored(wide),
+    }
+    for title, folder in {
+        "SIVAE-c": study.run("sivae/conditional"),
+        "SIVAE-c, wide": SHIPPED / "sivae-conditional",
+        "VAE": study.run("baselines/vae"),
+    }.items():
         for heat in TEMPERATURES:
-            systems[f"{title}, temperature {heat}"] = scored(
-                study.run(recipe), latent_temperature=heat
-            )
+            systems[f"{title}, temperature {heat}"] = scored(folder, latent_temperature=heat)
     for name, texts in yardsticks(rows).items():
         path = study.runs / f"{name}.{split}.json"
         if not path.is_file():

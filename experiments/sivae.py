@@ -1,10 +1,11 @@
 """The runs and tables of docs/sivae-results.md. Finished runs and scores are not made again.
 
-python -m experiments.sivae --data-dir DATA --runs runs/sivae [perplexity pairs probe treebanks]
+python -m experiments.sivae --data-dir DATA [perplexity inputless pairs probe treebanks]
 """
 
 from contextlib import nullcontext
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from experiments.runs import Rows, Study, main, results_of
@@ -23,38 +24,63 @@ MODELS = {
     "SIVAE-c": "sivae/conditional",
     "SIVAE-i": "sivae/independent",
 }
+SEEDS = 1, 2, 3
+# A title, with its key in the results and its format. The first two are given for each seed.
 COLUMNS = {
-    "Reconstruction": "{reconstruction_perplexity:.1f}",
-    "Tree": "{tree_reconstruction_perplexity:.2f}",
-    "ELBO": "{elbo_perplexity:.1f}",
-    "Weighted": "{importance_weighted_perplexity:.1f}",
-    "KL x": "{sentence_kl:.1f}",
-    "KL y": "{tree_kl:.1f}",
-    "MI": "{mutual_information:.1f}",
-    "Units": "{active_units}",
-    "CPU s": "{cpu_seconds:.0f}",
+    "Reconstruction": ("reconstruction_perplexity", ",.1f"),
+    "Weighted": ("importance_weighted_perplexity", ",.1f"),
+    "ELBO": ("elbo_perplexity", ",.1f"),
+    "Tree": ("tree_reconstruction_perplexity", ".2f"),
+    "KL x": ("sentence_kl", ".1f"),
+    "KL y": ("tree_kl", ".1f"),
+    "MI": ("mutual_information", ".1f"),
+    "Units": ("active_units", ".0f"),
+    "CPU s": ("cpu_seconds", ".0f"),
 }
 
 TEMPLATE_RUN = {"model.syntax": "template"}
 TREEBANK_RUN = {"epochs": 3}
+# This concentration gives z_x about the KL that free bits give a Gaussian one.
+SPHERICAL_RUN = {"model.latent": "von_mises_fisher", "model.concentration": 30}
+INPUTLESS_CHANGES = {
+    "unclipped": ("with no clipping", {"max_grad_norm": None}),
+    "free-bits": ("with free bits for the VAE's KL", {"model.free_bits": 0.385}),
+}
 
 
-def figures(folder: Path) -> list[str]:
-    results = results_of(folder)
-    values = results | results["test"]
-    if "sentence_kl" not in values:
-        del values["mutual_information"], values["active_units"]
-    return [
-        cell.format(**values) if cell.strip("{}").partition(":")[0] in values else ""
-        for cell in COLUMNS.values()
-    ]
+def figures(*folders: Path) -> list[str]:
+    runs = [results | results["test"] for results in map(results_of, folders)]
+    absent = () if "sentence_kl" in runs[0] else ("mutual_information", "active_units")
+    cells = []
+    for place, (key, form) in enumerate(COLUMNS.values()):
+        values = [run[key] for run in runs if key in run and key not in absent]
+        shown = values if place < 2 or not values else [fmean(values)]
+        cells.append(", ".join(format(value, form) for value in shown))
+    return cells
+
+
+def seeds(study: Study, recipe: str, suffix: str = "", **settings: Any) -> list[Path]:
+    """Kneser-Ney has no randomness, so it runs once."""
+    first = study.run(recipe, suffix, **settings)
+    others = () if recipe.startswith(MODELS["KN5"]) else SEEDS[1:]
+    return [first, *(study.run(recipe, f"{suffix}-seed-{n}", seed=n, **settings) for n in others)]
 
 
 def perplexity(study: Study) -> Rows:
     yield ["Model", *COLUMNS]
-    for suffix, setting in ("", ""), ("-inputless", ", inputless"):
-        for title, recipe in MODELS.items():
-            yield [title + setting, *figures(study.run(recipe + suffix))]
+    for title, recipe in MODELS.items():
+        yield [title, *figures(*seeds(study, recipe))]
+    spherical = seeds(study, MODELS["SIVAE-c"], "-spherical", **SPHERICAL_RUN)
+    yield ["SIVAE-c, von Mises-Fisher", *figures(*spherical)]
+
+
+def inputless(study: Study) -> Rows:
+    yield ["Model", *COLUMNS]
+    for title, recipe in MODELS.items():
+        yield [title, *figures(*seeds(study, f"{recipe}-inputless"))]
+    for name, (title, settings) in INPUTLESS_CHANGES.items():
+        folder = study.run(f"{MODELS['SIVAE-i']}-inputless", f"-{name}", **settings)
+        yield [f"SIVAE-i, {title}", *figures(folder)]
 
 
 def pairs(study: Study) -> Rows:
@@ -63,11 +89,15 @@ def pairs(study: Study) -> Rows:
         with Parser() if isinstance(tokenizer, SIVAETokenizer) else nullcontext() as parser:
             return evaluate_minimal_pairs(model, tokenizer, every, parser)
 
-    reports = [study.score(study.run(recipe), "pairs", measure) for recipe in MODELS.values()]
-    tables = [{**r["by_phenomenon"], "all": r, **r["by_construction"]} for r in reports]
+    def groups(folder: Path) -> dict[str, dict]:
+        report = study.score(folder, "pairs", measure)
+        return {**report["by_phenomenon"], "all": report, **report["by_construction"]}
+
+    columns = [list(map(groups, seeds(study, recipe))) for recipe in MODELS.values()]
     yield ["", "Pairs", *MODELS]
-    for group, first in tables[0].items():
-        yield [group, f"{first['examples']:,}", *(f"{t[group]['accuracy']:.3f}" for t in tables)]
+    for group, first in columns[0][0].items():
+        cells = (", ".join(f"{run[group]['accuracy']:.2f}" for run in own) for own in columns)
+        yield [group, f"{first['examples']:,}", *cells]
 
 
 def probe(study: Study) -> Rows:
@@ -122,4 +152,4 @@ def _masc_twice(study: Study) -> dict[str, dict[str, Any]]:
 
 
 if __name__ == "__main__":
-    main(__doc__, Path("runs/sivae"), [perplexity, pairs, probe, treebanks])
+    main(__doc__, Path("runs/sivae"), [perplexity, inputless, pairs, probe, treebanks])

@@ -2,4 +2,3 @@ description: The LSTM language model with no previous token as input.
 base: baselines/lstm-language-model
 model:
   inputless: true
-max_examples: 150000

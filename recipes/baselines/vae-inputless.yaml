@@ -2,4 +2,3 @@ description: The plain VAE with no previous token as input.
 base: baselines/vae
 model:
   inputless: true
-max_examples: 150000

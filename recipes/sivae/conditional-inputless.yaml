@@ -2,4 +2,3 @@ description: SIVAE-c with no previous token as input.
 base: sivae/conditional
 model:
   inputless: true
-max_examples: 150000

@@ -2,4 +2,3 @@ description: SIVAE-i with no previous token as input.
 base: sivae/independent
 model:
   inputless: true
-max_examples: 150000

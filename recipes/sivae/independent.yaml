@@ -2,4 +2,3 @@ description: SIVAE-i on Tatoeba or your own trees, in minutes on one core.
 base: sivae/conditional
 model:
   prior: independent
-  independence_weight: 3
