@@ -9,17 +9,19 @@ model:
   tree_encoder_size: 48
   tree_hidden_size: 128
   tree_latent_size: 32
-  prior_hidden_size: 256
-  kl_weight: 0.4
+  prior_hidden_size: 512
+  kl_weight: 0.5
   kl_warmup: 0.5
   free_bits: 0
-  least_noise: 0.2
+  least_noise: 0.1
   storage: float16
 generation:
+  num_beams: 4
   sample_temperature: 0.5
+  avoid_unknown: true
 batch_size: 128
 learning_rate: 0.004
 warmup_steps: 100
-epochs: 12
-max_examples: 1000000
+epochs: 13
+max_examples: 1250000
 keep: last

@@ -129,7 +129,7 @@ def test_means_are_read_as_exact_and_samples_and_midpoints_as_noisy():
     model.sample(2, sample_temperature=0.5)
     model.sample(2, sample_temperature=0.5, latent_temperature=1.0)
     means, path, drawn, cooler, overruled = seen
-    assert path[:, -1].tolist() == [-1, 1, 2, 1, -1] and cooler[:, -1].tolist() == [2, 2]
+    assert path[:, -1].tolist() == [-1, 2, 2, 2, -1] and cooler[:, -1].tolist() == [2, 2]
     torch.testing.assert_close(path[::4], means)
     torch.testing.assert_close(path[2, :-1], means[:, :-1].mean(0))
     torch.testing.assert_close(cooler[:, :-1], drawn[:, :-1] / 2)

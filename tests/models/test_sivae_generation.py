@@ -6,6 +6,7 @@ import torch
 
 from syntax_models import InputError
 from syntax_models.data.treebanks import Sentence
+from syntax_models.models.common.tokenization.vocabulary import UNK
 from syntax_models.models.sivae.trees import check_balanced, depths, templates_of
 from syntax_models.trees.linear import format_symbols, tree_symbols
 from tests.sentence_models import KINDS, SENTENCES, WITH_LATENTS, WITH_TREES, tiny
@@ -193,3 +194,16 @@ def test_a_model_that_reads_no_trees_refuses_them(kind, method):
     words = batch["input_ids"][:2]
     with pytest.raises(InputError, match="takes no tree_ids"):
         getattr(model, method)(words, tree_ids=words)
+
+
+@pytest.mark.parametrize("search", SEARCHES)
+def test_unknown_words_can_be_kept_to_where_the_input_had_one(search):
+    model, _, batch = tiny("vae")
+    model.decoder.output.softmax.bias.data[UNK] = 20
+    ends, settings = batch["input_ids"][:2], {"max_length": 4, **search}
+    assert UNK in model.sample(3, **settings).sequences
+    settings["avoid_unknown"] = True
+    assert UNK not in model.sample(3, **settings).sequences
+    assert UNK not in model.interpolate(ends, **settings).sequences
+    ends[0, 0] = UNK
+    assert UNK in model.interpolate(ends, **settings).sequences

@@ -85,6 +85,14 @@ def test_the_shipped_paraphraser_gives_its_card_s_outputs():
         assert para(source, template)[0]["generated_text"] == output
 
 
+def test_the_shipped_sivae_starts_and_ends_an_interpolation_at_its_inputs():
+    sivae = pipeline("paraphrase", model=str(MODEL_CARDS / "sivae-conditional"))
+    ends = ["I like tea.", "Where is the station?"]
+    steps = [each["generated_text"] for each in sivae.interpolate(*ends, steps=5)]
+    assert steps[::4] == ends and steps[2] not in ends
+    assert sivae.encode(ends).shape == (2, 96)
+
+
 def test_users_text_stays_text(tmp_path):
     recipe = tiny_recipe("qcfg", tmp_path, description="\n---\n# <b>mine</b>\n```\n\x1b[0m")
     path = write_pairs(tmp_path / "<i>`.tsv", [(text, text) for text in MARKUP])

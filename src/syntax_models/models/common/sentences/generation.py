@@ -19,7 +19,7 @@ from syntax_models.models.common.modeling import GenerationOutput
 from syntax_models.models.common.search import beam_search
 from syntax_models.models.common.sentences import Ids, tidy
 from syntax_models.models.common.sentences.layers import DecoderState, all_candidates
-from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD, UNK
 from syntax_models.validation import MAX_RESULTS, Beams, GenerationSeed, Positive, checked
 
 # Bounds the memory of a step's scores, whatever the batch.
@@ -52,6 +52,8 @@ class LatentGenerationSettings(SentenceGenerationSettings):
     """Scales the latents' standard deviation. If unset, it is 0 but for prior samples."""
     sample_temperature: Scale = 1.0
     """What it is for those."""
+    avoid_unknown: bool = False
+    """Keeps `<unk>` out of samples, and out of the steps between two sentences that have none."""
 
     @property
     def prior_temperature(self) -> float:
@@ -100,6 +102,7 @@ class Search:
     randomness: Randomness
     draws: int = 1
     ranks: int = 1
+    bans_unknown: bool = False
 
     def run(
         self, step: Step, state: DecoderState, limit: int = 0, greedy_step: Step | None = None
@@ -114,28 +117,36 @@ class Search:
         quantiles = self.randomness.uniform(max_length + 1) if settings.do_sample else None
         parts = [(torch.zeros(0, 0, device=device).long(), torch.zeros(0, device=device))]
         size = max(1, HYPOTHESES_AT_ONCE // width)
+        banned = [PAD, BOS, UNK] if self.bans_unknown else [PAD, BOS]
         for start in range(0, len(state[0]), size):
             part = slice(start, start + size)
             begun = tuple(tensor[part] for tensor in state)
             if width > 1:
-                parts.append(_best(step, begun, width, self.ranks, max_length))
+                parts.append(_best(step, begun, banned, width, self.ranks, max_length))
             else:
                 chosen = None if quantiles is None else quantiles[part]
                 narrow = greedy_step if greedy_step and chosen is None else step
-                parts.append(_one_path(narrow, begun, chosen, settings.temperature, max_length))
+                parts.append(
+                    _one_path(narrow, begun, banned, chosen, settings.temperature, max_length)
+                )
         longest = max(ids.shape[1] for ids, _ in parts)
         padded = [functional.pad(ids, (0, longest - ids.shape[1]), value=PAD) for ids, _ in parts]
         return torch.cat(padded), torch.cat([scores for _, scores in parts])
 
 
-def _allowed(scores: Tensor) -> Tensor:
+def _allowed(scores: Tensor, banned: list[int]) -> Tensor:
     scores = scores.float()
-    scores[:, PAD] = scores[:, BOS] = -torch.inf
+    scores[:, banned] = -torch.inf
     return scores
 
 
 def _one_path(
-    step: Step, state: DecoderState, quantiles: Tensor | None, temperature: float, max_length: int
+    step: Step,
+    state: DecoderState,
+    banned: list[int],
+    quantiles: Tensor | None,
+    temperature: float,
+    max_length: int,
 ) -> Written:
     """The likeliest token each time, or the one at the row's next quantile."""
     going = torch.arange(len(state[0]), device=state[0].device)
@@ -144,7 +155,7 @@ def _one_path(
     for place in range(max_length + 1):
         found, state = step(tokens, state)
         scores, candidates = found if isinstance(found, tuple) else all_candidates(found)
-        scores = _allowed(scores)
+        scores = _allowed(scores, banned)
         if place == 0:
             scores[:, EOS] = -torch.inf
         if place == max_length:
@@ -165,13 +176,15 @@ def _one_path(
     return tidy(ids[:, : place + 1]), totals
 
 
-def _best(step: Step, state: DecoderState, width: int, ranks: int, max_length: int) -> Written:
+def _best(
+    step: Step, state: DecoderState, banned: list[int], width: int, ranks: int, max_length: int
+) -> Written:
     rows, device, written = len(state[0]), state[0].device, 0
 
     def advance(parents: Tensor, tokens: Tensor) -> Tensor:
         nonlocal state, written
         scores, state = step(tokens, tuple(part[parents] for part in state))
-        scores = _allowed(scores)
+        scores = _allowed(scores, banned)
         # Fragments outscore whole sentences, so a prefix ends only if that is a likely next step.
         if written < max_length:
             unlikely = (scores > scores[:, EOS, None]).sum(1) >= width

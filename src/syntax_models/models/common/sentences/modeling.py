@@ -1,6 +1,6 @@
 """The base of the neural sentence models, and of those among them that have latents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import torch
@@ -13,6 +13,7 @@ from syntax_models.models.common.modeling import LikelihoodOutput, SyntaxModel, 
 from syntax_models.models.common.sentences import Ids, generation, tidy
 from syntax_models.models.common.sentences.generation import Randomness, Search, SentenceOutput
 from syntax_models.models.common.sentences.latents import Distribution, Latent, LatentHead, Vector
+from syntax_models.models.common.tokenization.vocabulary import UNK
 
 Noise = Float[Tensor, "batch samples noise"]
 
@@ -80,7 +81,8 @@ class SentenceModel(SyntaxModel):
         generation.check_count("the number of samples", count)
         settings = self.resolve_generation(given.pop("generation_config", None), given)
         keys = ([row] for row in range(count))
-        return Search(settings, Randomness(settings.seed, keys, next(self.parameters())))
+        randomness = Randomness(settings.seed, keys, next(self.parameters()))
+        return Search(settings, randomness, bans_unknown=getattr(settings, "avoid_unknown", False))
 
 
 @dataclass
@@ -143,12 +145,13 @@ class VariationalModel(SentenceModel):
             raise InputError(f"an interpolation is between 2 sentences, not {len(words)}")
         generation.check_count("steps", steps, least=2)
         search, trees = self.numbered_search(steps, given), self._given_trees(tree_ids, 2)
+        search = replace(search, bans_unknown=search.bans_unknown and UNK not in words)
         with evaluating(self):
             ends = self._latents(words, trees, self.search_for(words, search.settings))
             path = [self.sentence_head.path(each, steps) for each in ends]
             # A point between two means is no sentence's mean, so it is read as a noisy draw.
             along = torch.linspace(0, 1, steps).to(path[0])[:, None, None]
-            path[0] = self.message(path[0][..., : self.config.latent_size], 4 * along * (1 - along))
+            path[0] = self.message(path[0][..., : self.config.latent_size], 6 * along * (1 - along))
             return self._write_path(path, words, trees, search)
 
     def _generate(self, words: Ids | None, trees: Ids | None, search: Search) -> SentenceOutput:
