@@ -191,9 +191,9 @@ class PretrainedParaphraser(Paraphraser[Passage]):
         for each in filter(lambda each: each.outputs, tries):
             texts = [output.text for output in each.outputs]
             fits = self.model.read(self._encode(texts).input_ids).template.log_softmax(1)
-            number = numbers.get(template_of(each.syntax), math.inf)
+            number = numbers.get(template_of(each.syntax), len(numbers))
             for output, fit in zip(each.outputs, fits.tolist(), strict=True):
-                output.score += FIT_WEIGHT * fit[int(number)] if number < len(fit) else 0
+                output.score += FIT_WEIGHT * fit[number] if number < len(fit) else 0
                 output.score -= LOST_WEIGHT * len(lost_words(each.source, output.text))
             each.outputs.sort(key=lambda o: (settings.decline and bool(o.flaw), -o.score))
             del each.outputs[ranks:]
