@@ -7,11 +7,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from experiments.runs import Rows, Study, main, results_of
+from experiments.runs import SEEDS, Rows, Study, main, results_of
 from syntax_models.data.named import load_split
 from syntax_models.evaluation.pairs import evaluate_pairs
 
-SEEDS = 1, 2, 3
 # A title, a recipe with a place for the data's name, and what is changed in it.
 Model = tuple[str, str, dict[str, Any]]
 QCFG: Model = "QCFG", "qcfg/{}", {}

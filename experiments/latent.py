@@ -29,6 +29,7 @@ def _pipe() -> Any:
     return pipeline("paraphrase", model=str(MODEL))
 
 
+@cache
 def _sentences(study: Study) -> list[Sentence]:
     return load_treebank("tatoeba", SPLIT, study.data_dir)
 

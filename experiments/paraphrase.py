@@ -11,8 +11,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from experiments.paraphraser import BAG
 from experiments.runs import SHIPPED, Rows, Study, main
-from experiments.sivae import TEMPLATE_RUN
+from experiments.sivae import TEMPLATE_RUN, on_templates
 from syntax_models.data.english.parser import Parser
 from syntax_models.data.paraphrases import ParaphraseRow, read_paraphrases
 from syntax_models.evaluation import judges
@@ -51,7 +52,7 @@ def test(study: Study) -> Rows:
 
 def outputs(study: Study) -> Rows:
     rows = random.Random(0).sample(_rows(study, "test"), SHOWN_OUTPUTS)
-    texts = generate_paraphrases(*load_model(SHIPPED / "sivae-paraphrase"), rows)
+    texts = generate_paraphrases(*load_model(BAG), rows)
     yield ["Source", "Template", "Output"]
     for row, text in zip(rows, texts, strict=True):
         yield [row.source, f"`{row.template}`", text or "(refused)"]
@@ -69,8 +70,8 @@ def _table(study: Study, split: str) -> Rows:
 
     wide = study.run("sivae/reconstruction", "-template", **TEMPLATE_RUN, **WIDE_RUN)
     systems = {
-        "Bag": scored(SHIPPED / "sivae-paraphrase"),
-        "SIVAE-i": scored(study.run("sivae/independent", "-template-0", **TEMPLATE_RUN)),
+        "Bag": scored(BAG),
+        "SIVAE-i": scored(on_templates(study)),
         "SIVAE-i, wide": scored(wide),
     }
     for title, folder in {

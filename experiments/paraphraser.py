@@ -21,7 +21,7 @@ import torch
 from transformers import pipeline
 
 from experiments import paraphraser_data as data
-from experiments.runs import SHIPPED, Rows, Study, main
+from experiments.runs import SEEDS, SHIPPED, Rows, Study, main
 from syntax_models.data.english import detokenize
 from syntax_models.data.paraphrases import read_paraphrases
 from syntax_models.evaluation.judges import SimilarityJudge
@@ -29,7 +29,7 @@ from syntax_models.pipelines.paraphrase import paraphraser_for
 
 OURS, BAG = SHIPPED / "sivae-t5-paraphrase", SHIPPED / "sivae-paraphrase"
 EACH, LONGEST, SHOWN = 50, 30, 20
-SHOTS, PARAPHRASES, SEEDS = 5, 3, (1, 2, 3)
+SHOTS, PARAPHRASES = 5, 3
 WRONG = "changed", "broken"
 LABELS = "good", "trivial", *WRONG, "declined"
 

@@ -7,11 +7,10 @@ import random
 from pathlib import Path
 from statistics import fmean
 
-from experiments.runs import Rows, Study, main, results_of
+from experiments.runs import SEEDS, Rows, Study, main, results_of
 from syntax_models.data.pairs import read_pairs
 from syntax_models.evaluation.pairs import evaluate_pairs
 
-SEEDS = (1, 2, 3)
 FOLDS = 4
 SETS = {
     "GeoQuery standard": "geoquery/standard",

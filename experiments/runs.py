@@ -12,6 +12,7 @@ from syntax_models.pipelines.loading import load_model
 from syntax_models.training.runs.resources import keep_freed_memory
 
 SHIPPED = Path(__file__).parents[1] / "model_cards"
+SEEDS = 1, 2, 3
 Rows = Iterator[list[str]]
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from experiments.runs import Rows, Study, main, results_of
+from experiments.runs import SEEDS, Rows, Study, main, results_of
 from syntax_models import SIVAETokenizer
 from syntax_models.data.english.parser import Parser
 from syntax_models.data.minimal_pairs import read_minimal_pairs
@@ -24,7 +24,6 @@ MODELS = {
     "SIVAE-c": "sivae/conditional",
     "SIVAE-i": "sivae/independent",
 }
-SEEDS = 1, 2, 3
 # A title, with its key in the results and its format. The first two are given for each seed.
 COLUMNS = {
     "Reconstruction": ("reconstruction_perplexity", ",.1f"),
@@ -64,6 +63,11 @@ def seeds(study: Study, recipe: str, suffix: str = "", **settings: Any) -> list[
     first = study.run(recipe, suffix, **settings)
     others = () if recipe.startswith(MODELS["KN5"]) else SEEDS[1:]
     return [first, *(study.run(recipe, f"{suffix}-seed-{n}", seed=n, **settings) for n in others)]
+
+
+def on_templates(study: Study, weight: int = 0) -> Path:
+    settings = TEMPLATE_RUN | {"model.independence_weight": weight}
+    return study.run(MODELS["SIVAE-i"], f"-template-{weight}", **settings)
 
 
 def perplexity(study: Study) -> Rows:
@@ -107,9 +111,7 @@ def probe(study: Study) -> Rows:
 
     folders = {title: study.run(MODELS[title]) for title in ("VAE", "SIVAE-c", "SIVAE-i")}
     for weight in 3, 0:
-        settings = TEMPLATE_RUN | {"model.independence_weight": weight}
-        folder = study.run(MODELS["SIVAE-i"], f"-template-{weight}", **settings)
-        folders[f"SIVAE-i on templates, weight {weight}"] = folder
+        folders[f"SIVAE-i on templates, weight {weight}"] = on_templates(study, weight)
     yield [
         "Model",
         "Draw: nats",
