@@ -4,7 +4,6 @@ The base is no part of the module, so only the updates are trained and saved. It
 is first needed.
 """
 
-from functools import cached_property
 from typing import Any
 
 import torch
@@ -47,24 +46,31 @@ class Adapters(nn.Module):
         with torch.device("meta"):
             layers = _layers(AutoModelForSeq2SeqLM.from_config(own))
         self.updates: Any = nn.ModuleList(_Update(layer, config.adapter_rank) for layer in layers)
+        self._bases: dict[tuple[torch.device, torch.dtype, torch.dtype], Any] = {}
 
     def base(self) -> Any:
+        """Autocast gets a copy with layers of its own type, or casts take a quarter of a step."""
         like = self.updates[0].down
-        if (self._base.device, self._base.dtype) != (like.device, like.dtype):
-            with torch.inference_mode(False):
-                self._base.to(like)
-        return self._base
+        kind = like.device.type
+        narrow = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else like.dtype
+        if (key := (like.device, like.dtype, narrow)) not in self._bases:
+            self._bases[key] = self._load(like, narrow)
+        return self._bases[key]
 
-    @cached_property
-    def _base(self) -> Any:
+    def _load(self, like: Tensor, layer_type: torch.dtype) -> Any:
         # Loading may draw random numbers, and when it happens must not change a run.
         with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
             options: dict[str, Any] = {"use_safetensors": True, "dtype": torch.float32}
             options["attn_implementation"] = "eager"  # The fused kind is slow on short rows.
-            base = pretrained.load(AutoModelForSeq2SeqLM, *self._where, **options)
-        for layer, update in zip(_layers(base), self.updates, strict=True):
-            layer.register_forward_hook(update.add)
+            base = pretrained.load(AutoModelForSeq2SeqLM, *self._where, **options).to(like)
+            for layer, update in zip(_layers(base), self.updates, strict=True):
+                layer.to(layer_type).register_forward_pre_hook(_cast_once)
+                layer.register_forward_hook(update.add)
         return base.eval().requires_grad_(False)
+
+
+def _cast_once(layer: nn.Linear, inputs: tuple[Tensor]) -> Tensor:
+    return inputs[0].to(layer.weight.dtype)
 
 
 def _layers(base: Any) -> list[nn.Linear]:
