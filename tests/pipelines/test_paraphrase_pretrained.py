@@ -13,8 +13,11 @@ from safetensors import safe_open
 from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer, pipeline
 
 from syntax_models import InputError, SIVAETokenizer, train
+from syntax_models.data.paraphrases import read_paraphrases
+from syntax_models.evaluation.paraphrases import generate_paraphrases
 from syntax_models.pipelines.paraphrase import paraphraser_for, pretrained
 from syntax_models.pipelines.paraphrase.base import Output
+from syntax_models.training.step import mixed_precision
 from syntax_models.training.tasks import rewrite_rows
 
 NAMES, VERBS, TIMES = ["Tom", "Ann", "X1"], ["left", "slept"], ["today", "yesterday"]
@@ -95,10 +98,18 @@ def test_brackets_and_examples_work_too(para):
         assert texts(para("Today, Ann left.", template)) == ["Ann left today."]
 
 
+def test_samples_for_brackets_are_distinct_and_the_same_in_any_batch(para):
+    sampling = {"do_sample": True, "temperature": 3.0, "num_return_sequences": 3, "decline": False}
+    with warnings.catch_warnings(action="ignore"):
+        alone = texts(para("Today, Ann left.", PLAIN, **sampling))
+        _, beside = para(["Tom slept yesterday.", "Today, Ann left."], PLAIN, **sampling)
+    assert len(set(alone)) == 3 and alone[0] == "Ann left today." and texts(beside) == alone
+
+
 def test_outputs_for_brackets_are_ranked_by_their_fit_and_the_words_that_they_keep(
     para, monkeypatch
 ):
-    outputs = ["Today, Ann left.", "Ann left.", "Ann left today."]
+    outputs = ["Today, Ann left.", "Ann left.", "Ann left today.", "Ann left today."]
     paraphraser, plain = (
         paraphraser_for(para.model, para.tokenizer),
         [*para.tokenizer.templates].index(PLAIN),
@@ -106,7 +117,7 @@ def test_outputs_for_brackets_are_ranked_by_their_fit_and_the_words_that_they_ke
     attempt = pretrained._Try(
         outputs[0], PLAIN, 1.0, True, [Output(o, PLAIN, -n / 2) for n, o in enumerate(outputs)]
     )
-    logits = torch.tensor([0.0, 2, 2])[:, None] * (torch.arange(2) == plain)
+    logits = torch.tensor([2.0, 2, 0])[:, None] * (torch.arange(2) == plain)
     monkeypatch.setattr(paraphraser, "_write", lambda *_: None)
     monkeypatch.setattr(para.model, "read", lambda _: SimpleNamespace(template=logits))
     paraphraser._fit([attempt], 2, SimpleNamespace(decline=True))
@@ -169,6 +180,17 @@ def test_a_stocks_softmax_does_not_depend_on_the_batch(para, monkeypatch):
     assert texts(together) == ["Today, Ann left.", "Yesterday, Tom slept."]
     for source, found in zip(sources, together, strict=True):
         assert para(source)[0]["score"] == pytest.approx(found["score"], abs=1e-4)
+
+
+def test_autocast_scores_alike_and_leaves_full_precision_as_it_was(para):
+    batch = para.tokenizer(
+        ["Ann left today."], trees=["(fronted)"], text_target=["Ann slept."], return_tensors="pt"
+    )
+    full = para.model(**batch).log_likelihood
+    with mixed_precision(full.device):
+        narrow = para.model(**batch).log_likelihood
+    assert narrow != full and narrow.item() == pytest.approx(full.item(), rel=0.05)
+    assert para.model(**batch).log_likelihood == full
 
 
 def test_only_the_adapters_are_saved(run, para):
@@ -294,6 +316,26 @@ def test_the_tries_that_are_passed_over_would_change_no_result(para, monkeypatch
         monkeypatch.setattr(pretrained, "_is_worth_trying", lambda own, at, *_: at < len(own))
         every = para(sources, num_return_sequences=count, decline=decline)
     assert any(quick) and list(map(texts, quick)) == list(map(texts, every))
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_evaluation_gives_it_each_rows_template(para, tmp_path):
+    rows = [("Today, Ann left.", "Ann left today."), ("Tom slept.", "Tom slept.")]
+    lines = ["source\treference\ttemplate", *("\t".join([*row, PLAIN]) for row in rows)]
+    (tmp_path / "rows.tsv").write_text("\n".join(lines), encoding="utf-8")
+    found = generate_paraphrases(
+        para.model, para.tokenizer, read_paraphrases(tmp_path / "rows.tsv")
+    )
+    assert found == ["Ann left today.", ""]
+
+
+def test_validation_with_nothing_to_rewrite_has_no_perplexity(run, tmp_path):
+    (tmp_path / "b.trees").write_text("(ROOT (NP (NNP Tom) (. .)))\n", encoding="utf-8")
+    files = {"train_file": run.parent / "a.trees", "validation_file": tmp_path / "b.trees"}
+    settings = {f"data.{key}": str(path) for key, path in files.items()}
+    settings |= {"model.pretrained_model": str(run.parent / "base"), "max_steps": 1}
+    results = train("sivae/t5-paraphrase", tmp_path / "run", settings=settings)
+    assert results["validation"].keys() == {"examples", "misjudged_syntaxes"}
 
 
 def test_what_cannot_be_learnt_is_said(run, tmp_path):

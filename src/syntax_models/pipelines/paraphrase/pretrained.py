@@ -24,7 +24,7 @@ from syntax_models.pipelines.paraphrase.spelling import Passage, read_passage
 from syntax_models.trees.linear import template_of
 
 MOST_CHARACTERS = 20_000
-SENTENCES_AT_ONCE, FITTED_AT_ONCE = 64, 8
+SENTENCES_AT_ONCE = 64
 # A syntax applies to a sentence above this chance.
 POSSIBLE = 0.1
 # With no template, a sentence gets so many more tries than the results that are wanted.
@@ -185,18 +185,17 @@ class PretrainedParaphraser(Paraphraser[Passage]):
 
     def _fit(self, tries: list[_Try], ranks: int, settings: Any) -> None:
         """The likeliest output for a template is often the source, whatever its template."""
-        numbers = {template: number for number, template in enumerate(self.tokenizer.templates)}
-        for start in range(0, len(tries), FITTED_AT_ONCE):
-            self._write(tries[start : start + FITTED_AT_ONCE], max(ranks, TEMPLATE_BEAMS), settings)
+        self._write(tries, max(ranks, TEMPLATE_BEAMS), settings)
         for each in filter(lambda each: each.outputs, tries):
-            texts = [output.text for output in each.outputs]
-            fits = self.model.read(self._encode(texts).input_ids).template.log_softmax(1)
-            number = numbers.get(template_of(each.syntax), len(numbers))
-            for output, fit in zip(each.outputs, fits.tolist(), strict=True):
-                output.score += FIT_WEIGHT * fit[number] if number < len(fit) else 0
+            distinct = {output.text: output for output in each.outputs[::-1]}
+            fits = self.model.read(self._encode([*distinct]).input_ids).template.log_softmax(1)
+            for output, row in zip(distinct.values(), fits.tolist(), strict=True):
+                fit = dict(zip(self.tokenizer.templates, row, strict=False))
+                output.score += FIT_WEIGHT * fit.get(template_of(each.syntax), 0)
                 output.score -= LOST_WEIGHT * len(lost_words(each.source, output.text))
-            each.outputs.sort(key=lambda o: (settings.decline and bool(o.flaw), -o.score))
-            del each.outputs[ranks:]
+            each.outputs = sorted(
+                distinct.values(), key=lambda o: (settings.decline and bool(o.flaw), -o.score)
+            )[:ranks]
 
     def _judge(self, tries: list[_Try], good_score: float | None) -> None:
         """A sound rewrite is of a syntax that suits the source, and meets no objection."""

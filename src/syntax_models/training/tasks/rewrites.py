@@ -170,15 +170,16 @@ class SIVAETask(TreeTask):
             totals["wrong"] += int((said != (levels > 0))[levels >= 0].sum())
             totals["read"] += int(torch.any(levels >= 0, 1).sum())
         pieces = sum(len(row["labels"]) + 1 for row in rows if row["labels"])
-        perplexity = math.exp(totals["nats"] / max(pieces, 1))
         return {
             "examples": len(examples),
-            "perplexity": perplexity,
+            **({"perplexity": math.exp(totals["nats"] / pieces)} if pieces else {}),
             "misjudged_syntaxes": totals["wrong"] / max(totals["read"], 1),
         }
 
     def rank(self, metrics: Metrics, recipe: Recipe) -> list[float]:
-        return [metrics.get(recipe.validation_metric, metrics["perplexity"])]
+        """There is no perplexity where no validation sentence has a rewrite."""
+        names = recipe.validation_metric, "perplexity", "misjudged_syntaxes"
+        return [next(metrics[name] for name in names if name in metrics)]
 
     def evaluate(
         self, model: Any, tokenizer: Any, examples: Sequence[Any], progress: Callable[[float], None]

@@ -117,45 +117,43 @@ class Search:
         quantiles = self.randomness.uniform(max_length + 1) if settings.do_sample else None
         parts = [(torch.zeros(0, 0, device=device).long(), torch.zeros(0, device=device))]
         size = max(1, HYPOTHESES_AT_ONCE // width)
-        banned = [PAD, BOS, UNK] if self.bans_unknown else [PAD, BOS]
+        is_greedy = width == 1 and quantiles is None
+        step = self._allowed(greedy_step if greedy_step and is_greedy else step)
         for start in range(0, len(state[0]), size):
             part = slice(start, start + size)
             begun = tuple(tensor[part] for tensor in state)
             if width > 1:
-                parts.append(_best(step, begun, banned, width, self.ranks, max_length))
+                parts.append(_best(step, begun, width, self.ranks, max_length))
             else:
                 chosen = None if quantiles is None else quantiles[part]
-                narrow = greedy_step if greedy_step and chosen is None else step
-                parts.append(
-                    _one_path(narrow, begun, banned, chosen, settings.temperature, max_length)
-                )
+                parts.append(_one_path(step, begun, chosen, settings.temperature, max_length))
         longest = max(ids.shape[1] for ids, _ in parts)
         padded = [functional.pad(ids, (0, longest - ids.shape[1]), value=PAD) for ids, _ in parts]
         return torch.cat(padded), torch.cat([scores for _, scores in parts])
 
+    def _allowed(self, step: Step) -> Step:
+        """The step's `Candidates`, less the ids that no output may have."""
+        banned = [PAD, BOS, UNK] if self.bans_unknown else [PAD, BOS]
 
-def _allowed(scores: Tensor, banned: list[int]) -> Tensor:
-    scores = scores.float()
-    scores[:, banned] = -torch.inf
-    return scores
+        def allowed(tokens: Tensor, state: DecoderState) -> tuple[Any, DecoderState]:
+            found, state = step(tokens, state)
+            scores, candidates = found if isinstance(found, tuple) else all_candidates(found)
+            scores = scores.float()
+            scores[:, banned] = -torch.inf
+            return (scores, candidates), state
+
+        return allowed
 
 
 def _one_path(
-    step: Step,
-    state: DecoderState,
-    banned: list[int],
-    quantiles: Tensor | None,
-    temperature: float,
-    max_length: int,
+    step: Step, state: DecoderState, quantiles: Tensor | None, temperature: float, max_length: int
 ) -> Written:
     """The likeliest token each time, or the one at the row's next quantile."""
     going = torch.arange(len(state[0]), device=state[0].device)
     tokens, totals = torch.full_like(going, BOS), torch.zeros(len(going), device=going.device)
     ids = going.new_full((len(going), max_length + 1), PAD)
     for place in range(max_length + 1):
-        found, state = step(tokens, state)
-        scores, candidates = found if isinstance(found, tuple) else all_candidates(found)
-        scores = _allowed(scores, banned)
+        (scores, candidates), state = step(tokens, state)
         if place == 0:
             scores[:, EOS] = -torch.inf
         if place == max_length:
@@ -176,15 +174,12 @@ def _one_path(
     return tidy(ids[:, : place + 1]), totals
 
 
-def _best(
-    step: Step, state: DecoderState, banned: list[int], width: int, ranks: int, max_length: int
-) -> Written:
+def _best(step: Step, state: DecoderState, width: int, ranks: int, max_length: int) -> Written:
     rows, device, written = len(state[0]), state[0].device, 0
 
     def advance(parents: Tensor, tokens: Tensor) -> Tensor:
         nonlocal state, written
-        scores, state = step(tokens, tuple(part[parents] for part in state))
-        scores = _allowed(scores, banned)
+        (scores, _), state = step(tokens, tuple(part[parents] for part in state))
         # Fragments outscore whole sentences, so a prefix ends only if that is a likely next step.
         if written < max_length:
             unlikely = (scores > scores[:, EOS, None]).sum(1) >= width
