@@ -13,8 +13,11 @@ from safetensors import safe_open
 from transformers import T5Config, T5ForConditionalGeneration, T5Tokenizer, pipeline
 
 from syntax_models import InputError, SIVAETokenizer, train
+from syntax_models.data.english.flaws import UNCHANGED
 from syntax_models.data.paraphrases import read_paraphrases
 from syntax_models.evaluation.paraphrases import generate_paraphrases
+from syntax_models.models.common.sentences.generation import Search, SentenceGenerationSettings
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
 from syntax_models.pipelines.paraphrase import paraphraser_for, pretrained
 from syntax_models.pipelines.paraphrase.base import Output
 from syntax_models.training.step import mixed_precision
@@ -117,13 +120,14 @@ def test_outputs_for_brackets_are_ranked_by_their_fit_and_the_words_that_they_ke
     attempt = pretrained._Try(
         outputs[0], PLAIN, 1.0, True, [Output(o, PLAIN, -n / 2) for n, o in enumerate(outputs)]
     )
-    logits = torch.tensor([2.0, 2, 0])[:, None] * (torch.arange(2) == plain)
+    attempt.outputs[0].flaw = UNCHANGED
+    logits = torch.tensor([2.0, 2, 2])[:, None] * (torch.arange(2) == plain)
     monkeypatch.setattr(paraphraser, "_write", lambda *_: None)
     monkeypatch.setattr(para.model, "read", lambda _: SimpleNamespace(template=logits))
-    paraphraser._fit([attempt], 2, SimpleNamespace(decline=True))
+    paraphraser._fit([attempt], 3, SimpleNamespace(decline=False))
     fit = -pretrained.FIT_WEIGHT * math.log1p(math.exp(-2))
-    assert [each.text for each in attempt.outputs] == ["Ann left today.", "Ann left."]
-    expected = [fit - 1, fit - 0.5 - pretrained.LOST_WEIGHT]
+    assert [each.text for each in attempt.outputs] == outputs[2::-1]
+    expected = [fit - 1, fit - 0.5 - pretrained.LOST_WEIGHT, fit - pretrained.UNCHANGED_WEIGHT]
     assert [each.score for each in attempt.outputs] == pytest.approx(expected)
 
 
@@ -156,21 +160,35 @@ def test_decoding_scores_are_the_models_own_in_any_batch(para, beams):
         )
 
 
-def test_a_search_within_a_stock_finds_the_best_of_all_that_it_can_spell(para):
+@pytest.mark.parametrize("openings", [1, 2])
+def test_a_search_within_a_stock_finds_the_best_of_all_that_it_can_spell(para, openings):
     model, tokenizer = para.model, para.tokenizer
     sources, stocks = ["Ann left today.", "Tom slept."], ["Today Tom left .", "Tom Tom slept"]
     batch = tokenizer(sources, trees=["(fronted)"] * 2, padding=True, return_tensors="pt")
     stock = tokenizer(stocks, padding=True, return_tensors="pt").input_ids
     settings = model.resolve_generation(None, {"num_beams": 200})
-    found = model.rewrite(batch.input_ids, batch.tree_ids, stock, settings, 3)
+    found = model.rewrite(batch.input_ids, batch.tree_ids, stock, settings, 3 * openings, openings)
     for row, source in enumerate(sources):
         pieces = tokenizer(stocks[row]).input_ids
         every = {own for n in range(len(pieces)) for own in itertools.permutations(pieces, n + 1)}
         alone = tokenizer([source], trees="(fronted)", return_tensors="pt")
-        scores = [float(model(**alone, labels=torch.tensor([own])).log_likelihood) for own in every]
-        assert found.sequences_scores.view(2, 3)[row].tolist() == pytest.approx(
-            sorted(scores, reverse=True)[:3], abs=1e-3
-        )
+        scores = {
+            own: float(model(**alone, labels=torch.tensor([own])).log_likelihood) for own in every
+        }
+        firsts = found.sequences[:, 0].view(2, openings, 3)[row, :, 0].tolist()
+        assert len(set(firsts)) == openings
+        for first, given in zip(firsts, found.sequences_scores.view(2, -1, 3)[row], strict=True):
+            among = [score for own, score in scores.items() if openings == 1 or own[0] == first]
+            assert given.tolist() == pytest.approx(sorted(among, reverse=True)[:3], abs=1e-3)
+
+
+def test_the_openings_are_the_likeliest_first_tokens_that_an_output_may_have():
+    scores = torch.randn(3, 12, generator=torch.Generator().manual_seed(0)).log_softmax(1)
+    search = Search(SentenceGenerationSettings(max_length=1), None, ranks=4, openings=4)
+    ids, _ = search.run(lambda _, state: (scores[state[0]], state), (torch.arange(3),))
+    usable = [token for token in range(12) if token not in (PAD, BOS, EOS)]
+    best = [sorted(usable, key=lambda token: -row[token])[:4] for row in scores]
+    assert ids.view(3, 4).tolist() == best
 
 
 def test_a_stocks_softmax_does_not_depend_on_the_batch(para, monkeypatch):

@@ -13,6 +13,7 @@ from syntax_models.data.english.syntaxes import SYNTAXES, Syntax
 
 # A rewrite moves a few phrases. One in more pieces than this has been scrambled.
 MOST_PIECES = 7
+UNCHANGED = "is the sentence unchanged"
 
 _TOKEN = re.compile(r"\w+?(?=n't\b)|n't|'(?:s|m|re|ve|ll|d)\b|\w+(?:[.,:-]\w+)*|[^\w\s]")
 _SPELT = re.compile(r"(\w+(?:[.,:]\d\w*)*)('s\b)?")
@@ -198,4 +199,4 @@ def _spelling_flaw(source: str, output: str, keeps_owners: bool) -> str | None:
 
 def _unchanged(before: list[str], after: list[str]) -> str | None:
     one, other = ([word for word in side if word not in _MARKS] for side in (before, after))
-    return "is the sentence unchanged" if one == other else None
+    return UNCHANGED if one == other else None

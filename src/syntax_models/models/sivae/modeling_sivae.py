@@ -198,10 +198,18 @@ class SIVAEForConditionalGeneration(VariationalModel):
         return self._rewrite(words, trees, search)
 
     def rewrite(
-        self, words: Ids, trees: Ids, stock: Ids | None, settings: Any, count: int = 1
+        self,
+        words: Ids,
+        trees: Ids,
+        stock: Ids | None,
+        settings: Any,
+        count: int = 1,
+        openings: int = 1,
     ) -> SentenceOutput:
         """A pretrained model's `generate`, which may be held to each row's `stock` of pieces."""
         search = self.search_for(self.checked_words(words), settings, count)
+        if search.ranks > 1:
+            search = replace(search, openings=openings)
         words, trees = (each.repeat_interleave(search.draws, 0) for each in (words, trees))
         stock = None if stock is None else stock.repeat_interleave(search.draws, 0)
         with modeling.evaluating(self):

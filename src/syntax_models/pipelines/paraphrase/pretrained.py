@@ -14,7 +14,13 @@ import torch
 from torch.nn.functional import logsigmoid
 from torch.nn.utils.rnn import pad_sequence
 
-from syntax_models.data.english.flaws import loose_flaw, lost_words, named_flaw, usable_words
+from syntax_models.data.english.flaws import (
+    UNCHANGED,
+    loose_flaw,
+    lost_words,
+    named_flaw,
+    usable_words,
+)
 from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES, comparison
 from syntax_models.errors import InputError
 from syntax_models.models.common.tokenization.vocabulary import UNK
@@ -33,8 +39,10 @@ SPARE_TRIES = 2
 RETRY_BEAMS = 4
 # A score's other parts, chosen on labelled rewrites of validation sentences.
 CHANCE_WEIGHT, CHECK_WEIGHT = 1.5, 2.0
-# For brackets, so many outputs are ranked by their fit to those, and by the words that they lose.
-TEMPLATE_BEAMS, FIT_WEIGHT, LOST_WEIGHT = 24, 4.0, 1.0
+# For brackets, so many first pieces each get a beam, since a template shows most in how it starts.
+OPENINGS, TEMPLATE_BEAMS = 8, 3
+# Those outputs are ranked by their fit, by the words that they lose, and by whether they are new.
+FIT_WEIGHT, LOST_WEIGHT, UNCHANGED_WEIGHT = 8.0, 1.0, 3.0
 # A syntax that is asked for may score so far under `good_score`.
 ALLOWANCE = 4.0
 
@@ -185,7 +193,8 @@ class PretrainedParaphraser(Paraphraser[Passage]):
 
     def _fit(self, tries: list[_Try], ranks: int, settings: Any) -> None:
         """The likeliest output for a template is often the source, whatever its template."""
-        self._write(tries, max(ranks, TEMPLATE_BEAMS), settings)
+        beams = max(TEMPLATE_BEAMS, math.ceil(ranks / OPENINGS))
+        self._write(tries, OPENINGS * beams, settings, OPENINGS)
         for each in filter(lambda each: each.outputs, tries):
             distinct = {output.text: output for output in each.outputs[::-1]}
             fits = self.model.read(self._encode([*distinct]).input_ids).template.log_softmax(1)
@@ -193,6 +202,7 @@ class PretrainedParaphraser(Paraphraser[Passage]):
                 fit = dict(zip(self.tokenizer.templates, row, strict=False))
                 output.score += FIT_WEIGHT * fit.get(template_of(each.syntax), 0)
                 output.score -= LOST_WEIGHT * len(lost_words(each.source, output.text))
+                output.score -= UNCHANGED_WEIGHT * (output.flaw == UNCHANGED)
             each.outputs = sorted(
                 distinct.values(), key=lambda o: (settings.decline and bool(o.flaw), -o.score)
             )[:ranks]
@@ -223,7 +233,7 @@ class PretrainedParaphraser(Paraphraser[Passage]):
             for row in rows
         ]
 
-    def _write(self, tries: list[_Try], ranks: int, settings: Any) -> None:
+    def _write(self, tries: list[_Try], ranks: int, settings: Any, openings: int = 1) -> None:
         """Gives each its outputs, with the flaws that their words show."""
         for is_named in True, False:
             if not (own := [each for each in tries if (each.syntax in SYNTAXES) == is_named]):
@@ -233,7 +243,9 @@ class PretrainedParaphraser(Paraphraser[Passage]):
             if is_named:
                 rows = [self._stock(each.source, each.syntax) for each in own]
                 stock = pad_sequence(rows, batch_first=True).to(self.model.device)
-            found = self.model.rewrite(batch.input_ids, batch.tree_ids, stock, settings, ranks)
+            found = self.model.rewrite(
+                batch.input_ids, batch.tree_ids, stock, settings, ranks, openings
+            )
             texts = self.tokenizer.batch_decode(found.sequences, skip_special_tokens=True)
             written = zip(texts, found.sequences_scores.tolist(), strict=True)
             for each in own:

@@ -103,6 +103,8 @@ class Search:
     draws: int = 1
     ranks: int = 1
     bans_unknown: bool = False
+    openings: int = 1
+    """A beam's outputs mostly start alike. So many first tokens each get a share of the `ranks`."""
 
     def run(
         self, step: Step, state: DecoderState, limit: int = 0, greedy_step: Step | None = None
@@ -113,17 +115,20 @@ class Search:
         score -inf. `greedy_step` is an optional short cut that changes no result.
         """
         settings, device = self.settings, state[0].device
-        max_length, width = limit or settings.max_length, max(settings.num_beams, self.ranks)
+        max_length, ranks = limit or settings.max_length, self.ranks // self.openings
+        width = max(settings.num_beams, ranks)
         quantiles = self.randomness.uniform(max_length + 1) if settings.do_sample else None
         parts = [(torch.zeros(0, 0, device=device).long(), torch.zeros(0, device=device))]
         size = max(1, HYPOTHESES_AT_ONCE // width)
         is_greedy = width == 1 and quantiles is None
         step = self._allowed(greedy_step if greedy_step and is_greedy else step)
+        if self.openings > 1:
+            step, state = _by_opening(step, state, self.openings)
         for start in range(0, len(state[0]), size):
             part = slice(start, start + size)
             begun = tuple(tensor[part] for tensor in state)
             if width > 1:
-                parts.append(_best(step, begun, width, self.ranks, max_length))
+                parts.append(_best(step, begun, width, ranks, max_length))
             else:
                 chosen = None if quantiles is None else quantiles[part]
                 parts.append(_one_path(step, begun, chosen, settings.temperature, max_length))
@@ -143,6 +148,21 @@ class Search:
             return (scores, candidates), state
 
         return allowed
+
+
+def _by_opening(step: Step, state: DecoderState, count: int) -> tuple[Step, DecoderState]:
+    """Each row `count` times, with its nth copy held to its nth likeliest first token."""
+
+    def held(tokens: Tensor, state: DecoderState) -> tuple[Any, DecoderState]:
+        (scores, candidates), inner = step(tokens, state[:-1])
+        if (tokens == BOS).all():
+            scores[:, EOS] = -torch.inf
+            own = scores.topk(count).indices.gather(1, state[-1][:, None])
+            scores = torch.full_like(scores, -torch.inf).scatter(1, own, scores.gather(1, own))
+        return (scores, candidates), (*inner, state[-1])
+
+    copies = torch.arange(count, device=state[0].device).repeat(len(state[0]))
+    return held, (*(part.repeat_interleave(count, 0) for part in state), copies)
 
 
 def _one_path(
