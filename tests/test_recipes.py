@@ -1,6 +1,7 @@
 """Every bundled recipe trains, at toy size, into a folder that loads."""
 
 import math
+import string
 
 import pytest
 
@@ -24,7 +25,8 @@ def test_a_recipe_trains_at_toy_size(name, tmp_path):
         lines = [f"{source}\t{target}\tV;PST\n" for source, target in PAIRS]
         (tmp_path / "pairs.tsv").write_text("".join(lines), encoding="utf-8")
     if "model.pretrained_model" in given:
-        sizes["model.pretrained_model"] = tiny_t5(tmp_path.parent / "tiny-t5")
+        letters = string.ascii_letters + ".,?"  # A rewrite that it cannot spell is not learnt.
+        sizes["model.pretrained_model"] = tiny_t5(tmp_path / "t5", letters)
     del tiny["learning_rate"]
     settings = tiny | sizes | {"data.validation_file": tiny["data.train_file"]}
 

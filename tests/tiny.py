@@ -101,11 +101,11 @@ def tiny_encoder(folder, words):
     return str(folder)
 
 
-def tiny_t5(folder, **sizes):
-    """A local stand-in for T5, which knows a few words and lower-case letters. It is made once."""
+def tiny_t5(folder, letters="abcdefghijklmnopqrstuvwxyz", **sizes):
+    """A local stand-in for T5, which knows a few words and these letters. It is made once."""
     if not folder.exists():
         pieces = ["<pad>", "</s>", "<unk>", "▁", "▁jump", "▁walk", "▁JUMP", "▁WA", "▁a"]
-        vocabulary = [(piece, -1.0) for piece in (*pieces, *"abcdefghijklmnopqrstuvwxyz")]
+        vocabulary = [(piece, -1.0) for piece in (*pieces, *letters)]
         T5Tokenizer(vocab=vocabulary, extra_ids=0).save_pretrained(folder)
         sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 2} | sizes
         # As in T5, there are more embeddings than pieces.
