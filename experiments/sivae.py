@@ -41,9 +41,13 @@ TEMPLATE_RUN = {"model.syntax": "template"}
 TREEBANK_RUN = {"epochs": 3}
 # This concentration gives z_x about the KL that free bits give a Gaussian one.
 SPHERICAL_RUN = {"model.latent": "von_mises_fisher", "model.concentration": 30}
+# The free bits of the inputless VAE and of the inputless SIVAEs.
+LOW_RATE, HIGH_RATE = {"model.free_bits": 0.25}, {"model.free_bits": 0.385}
+UNCLIPPED = {"max_grad_norm": None}
 INPUTLESS_CHANGES = {
-    "unclipped": ("with no clipping", {"max_grad_norm": None}),
-    "free-bits": ("with free bits for the VAE's KL", {"model.free_bits": 0.385}),
+    "low-rate": LOW_RATE,
+    "unclipped": UNCLIPPED,
+    "low-rate-unclipped": LOW_RATE | UNCLIPPED,
 }
 
 
@@ -82,9 +86,11 @@ def inputless(study: Study) -> Rows:
     yield ["Model", *COLUMNS]
     for title, recipe in MODELS.items():
         yield [title, *figures(*seeds(study, f"{recipe}-inputless"))]
-    for name, (title, settings) in INPUTLESS_CHANGES.items():
+    folders = seeds(study, f"{MODELS['VAE']}-inputless", "-high-rate", **HIGH_RATE)
+    yield ["VAE, high-rate", *figures(*folders)]
+    for name, settings in INPUTLESS_CHANGES.items():
         folder = study.run(f"{MODELS['SIVAE-i']}-inputless", f"-{name}", **settings)
-        yield [f"SIVAE-i, {title}", *figures(folder)]
+        yield [f"SIVAE-i, {name}", *figures(folder)]
 
 
 def pairs(study: Study) -> Rows:
