@@ -117,18 +117,23 @@ def test_outputs_for_brackets_are_ranked_by_their_fit_and_the_words_that_they_ke
         paraphraser_for(para.model, para.tokenizer),
         [*para.tokenizer.templates].index(PLAIN),
     )
-    attempt = pretrained._Try(
-        outputs[0], PLAIN, 1.0, True, [Output(o, PLAIN, -n / 2) for n, o in enumerate(outputs)]
-    )
-    attempt.outputs[0].flaw = UNCHANGED
-    logits = torch.tensor([2.0, 2, 2])[:, None] * (torch.arange(2) == plain)
     monkeypatch.setattr(paraphraser, "_write", lambda *_: None)
-    monkeypatch.setattr(para.model, "read", lambda _: SimpleNamespace(template=logits))
-    paraphraser._fit([attempt], 3, SimpleNamespace(decline=False))
+
+    def ranked(fits, flaw, ranks, decline):
+        written = [Output(o, PLAIN, -n / 2) for n, o in enumerate(outputs)]
+        written[0].flaw = flaw
+        attempt = pretrained._Try(outputs[0], PLAIN, 1.0, True, written)
+        logits = torch.tensor(fits)[:, None] * (torch.arange(2) == plain)
+        monkeypatch.setattr(para.model, "read", lambda _: SimpleNamespace(template=logits))
+        paraphraser._fit([attempt], ranks, SimpleNamespace(decline=decline))
+        return [each.text for each in attempt.outputs], [each.score for each in attempt.outputs]
+
     fit = -pretrained.FIT_WEIGHT * math.log1p(math.exp(-2))
-    assert [each.text for each in attempt.outputs] == outputs[2::-1]
-    expected = [fit - 1, fit - 0.5 - pretrained.LOST_WEIGHT, fit - pretrained.UNCHANGED_WEIGHT]
-    assert [each.score for each in attempt.outputs] == pytest.approx(expected)
+    expected = [fit - 1, fit - 0.5 - pretrained.LOST_WEIGHT]
+    found = ranked([2.0, 2, 0], None, 2, decline=True)
+    assert found == (["Ann left today.", "Ann left."], pytest.approx(expected))
+    found = ranked([2.0, 2, 2], UNCHANGED, 3, decline=False)
+    assert found == (outputs[2::-1], pytest.approx([*expected, fit - pretrained.UNCHANGED_WEIGHT]))
 
 
 def test_a_final_stop_is_a_piece_of_its_own():
