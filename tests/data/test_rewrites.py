@@ -171,6 +171,7 @@ def test_a_name_does_not_pass_another_names_rewrite():
         ("active", "It was hit by Al and sold by Jo.", "Al hit and Jo sold.", "has lost 'it'"),
         ("active", "The cake was sold by Jo.", "Jo sold it the cake.", "has added 'it'"),
         ("possessive", "The name of Tom is odd.", "Tom's name is odd.", None),
+        ("cleft", "Let's sit down.", "It is let's that sit down.", "is not cleft"),
         ("cleft", "Tom ate at Wendy's.", "It was Tom who ate at Wendy.", 'has respelt "Wendy\'s"'),
     ],
 )

@@ -17,7 +17,7 @@ from syntax_models.data.english.flaws import UNCHANGED
 from syntax_models.data.paraphrases import read_paraphrases
 from syntax_models.evaluation.paraphrases import generate_paraphrases
 from syntax_models.models.common.sentences.generation import Search, SentenceGenerationSettings
-from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, PAD
+from syntax_models.models.common.tokenization.vocabulary import BOS, EOS, FIRST_WORD, PAD
 from syntax_models.pipelines.paraphrase import paraphraser_for, pretrained
 from syntax_models.pipelines.paraphrase.base import Output
 from syntax_models.training.step import mixed_precision
@@ -99,6 +99,14 @@ def test_a_paragraph_keeps_its_spans_its_numbers_and_its_style(para):
 def test_brackets_and_examples_work_too(para):
     for template in PLAIN, "Tom left.":
         assert texts(para("Today, Ann left.", template)) == ["Ann left today."]
+
+
+def test_brackets_get_the_commonest_pieces_and_the_source_s_but_no_others(para, monkeypatch):
+    monkeypatch.setattr(pretrained, "COMMON_PIECES", 5)
+    stock = paraphraser_for(para.model, para.tokenizer)._stock("Ann left.", PLAIN).tolist()
+    own, other = (set(para.tokenizer(text).input_ids) for text in ("Ann left.", "Tom"))
+    common = set(range(FIRST_WORD, FIRST_WORD + 5))
+    assert own | common <= set(stock) and other - set(stock)
 
 
 def test_samples_for_brackets_are_distinct_and_the_same_in_any_batch(para):

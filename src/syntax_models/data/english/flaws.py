@@ -84,6 +84,11 @@ def usable_words(source: str, name: str) -> list[frozenset[str]]:
     return [*own, *[_spellings(word, False) for word in dict.fromkeys(small)] * 2]
 
 
+def inflections(source: str) -> list[frozenset[str]]:
+    """The spellings of each of the source's words, in any form."""
+    return [_spellings(word, True) for word in re.findall(r"\w+", source)]
+
+
 def named_flaw(source: str, output: str, name: str) -> str | None:
     """For a rewrite into a named syntax, which may change only the words that that calls for."""
     before, after, syntax = _tokens(source), _tokens(output), SYNTAXES[name]

@@ -43,7 +43,7 @@ SYNTAXES = {
         shows=r"(can|could|will|would) you\b",
     ),
     "command": Syntax(
-        "Could you open the door?", "Please open the door.", "question", f"{_POLITE} mind", True
+        "Could you open the door?", "Open the door, please.", "question", f"{_POLITE} mind", True
     ),
     "direct": Syntax(
         "Do you know where he went?",
@@ -202,7 +202,7 @@ SYNTAXES = {
         "It was Tom that broke the window.",
         None,
         "it who",
-        shows=r"\bit( is| was|'s) .*\b(that|who)\b",
+        shows=r"\bit( is| was|'s) (?!let's).*\b(that|who)\b",
     ),
 }
 REWORDED = "reworded"

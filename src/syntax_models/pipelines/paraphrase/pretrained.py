@@ -16,6 +16,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from syntax_models.data.english.flaws import (
     UNCHANGED,
+    inflections,
     loose_flaw,
     lost_words,
     named_flaw,
@@ -23,7 +24,8 @@ from syntax_models.data.english.flaws import (
 )
 from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES, comparison
 from syntax_models.errors import InputError
-from syntax_models.models.common.tokenization.vocabulary import UNK
+from syntax_models.models.common.tokenization.vocabulary import FIRST_WORD, UNK
+from syntax_models.models.sivae.pretrained import COMMON_PIECES
 from syntax_models.pipelines.paraphrase import templates
 from syntax_models.pipelines.paraphrase.base import Generation, Output, Paraphraser, Request, Result
 from syntax_models.pipelines.paraphrase.spelling import Passage, read_passage
@@ -31,8 +33,8 @@ from syntax_models.trees.linear import template_of
 
 MOST_CHARACTERS = 20_000
 SENTENCES_AT_ONCE = 64
-# A syntax applies to a sentence above this chance.
-POSSIBLE = 0.1
+# Above these chances, a syntax applies if it is asked for, and is tried if it is not.
+POSSIBLE, NATURAL = 0.5, 0.1
 # With no template, a sentence gets so many more tries than the results that are wanted.
 SPARE_TRIES = 2
 # If the likeliest output has a flaw, so many more are looked at.
@@ -58,6 +60,10 @@ class _Try:
     """That it is possible if it is asked for, and otherwise that it is natural."""
     is_asked: bool
     outputs: list[Output] = field(default_factory=list)
+
+    @property
+    def applies(self) -> bool:
+        return self.chance > (POSSIBLE if self.is_asked else NATURAL)
 
     @property
     def best_score(self) -> float:
@@ -220,7 +226,7 @@ class PretrainedParaphraser(Paraphraser[Passage]):
         for each in tries:
             least = -math.inf if good_score is None else good_score - each.is_asked * ALLOWANCE
             for output in each.outputs:
-                if each.chance <= POSSIBLE:
+                if not each.applies:
                     output.flaw = "does not apply"
                 output.doubtful = output.flaw is not None or output.score < least
 
@@ -235,12 +241,12 @@ class PretrainedParaphraser(Paraphraser[Passage]):
 
     def _write(self, tries: list[_Try], ranks: int, settings: Any, openings: int = 1) -> None:
         """Gives each its outputs, with the flaws that their words show."""
-        for is_named in True, False:
-            if not (own := [each for each in tries if (each.syntax in SYNTAXES) == is_named]):
+        for is_held in True, False:
+            if not (own := [each for each in tries if (each.syntax != REWORDED) == is_held]):
                 continue
             batch = self._encode([each.source for each in own], [each.syntax for each in own])
             stock = None
-            if is_named:
+            if is_held:
                 rows = [self._stock(each.source, each.syntax) for each in own]
                 stock = pad_sequence(rows, batch_first=True).to(self.model.device)
             found = self.model.rewrite(
@@ -255,10 +261,17 @@ class PretrainedParaphraser(Paraphraser[Passage]):
                     if text and score > -math.inf
                 ]
 
-    def _stock(self, text: str, name: str) -> torch.Tensor:
-        """The pieces of the words that the check will allow, each as often as it may be used."""
-        pieces = Counter[int]()
-        for spellings in usable_words(text, name):
+    def _stock(self, text: str, syntax: str) -> torch.Tensor:
+        """The pieces of the words that may be used, each as often as it may be.
+
+        Brackets get the commonest pieces too. Training seldom sets the rest against the right
+        one, so they would get far more than their share.
+        """
+        pieces, is_named = Counter[int](), syntax in SYNTAXES
+        if not is_named:
+            end = min(FIRST_WORD + COMMON_PIECES, self.tokenizer.vocab_size)
+            pieces.update(dict.fromkeys(range(FIRST_WORD, end), 2))
+        for spellings in usable_words(text, syntax) if is_named else inflections(text):
             pieces.update(self._pieces(spellings))
         pieces |= Counter[int](self.tokenizer(text).input_ids)
         return torch.tensor([*pieces.elements()])
@@ -281,10 +294,10 @@ class PretrainedParaphraser(Paraphraser[Passage]):
 def _tries(text: str, template: str | None, chances: Chances, declines: bool) -> list[_Try]:
     if template:
         asked = _Try(text, template, chances.get(template, (1.0,))[0], is_asked=True)
-        return [asked] if asked.chance > POSSIBLE or not declines else []
+        return [asked] if asked.applies or not declines else []
     offers = [_Try(text, name, min(own), is_asked=False) for name, own in chances.items()]
     offers.sort(key=lambda each: -each.chance)
-    return [each for each in offers if each.chance > POSSIBLE] or offers[: not declines]
+    return [each for each in offers if each.applies] or offers[: not declines]
 
 
 def _is_worth_trying(tries: list[_Try], place: int, count: int, settings: Any) -> bool:
