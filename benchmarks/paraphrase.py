@@ -13,8 +13,8 @@ from experiments.paraphraser import BAG, OURS, sample
 
 
 def run() -> Iterator[str]:
-    if DATA_VARIABLE not in os.environ or not OURS.is_dir():
-        yield f"paraphrasers: skipped; they need {OURS}, and a data folder in {DATA_VARIABLE}"
+    if DATA_VARIABLE not in os.environ:
+        yield f"paraphrasers: skipped; they need a data folder in {DATA_VARIABLE}"
         return
     sets, times = sample(Path(os.environ[DATA_VARIABLE]), "validation"), []
     for folder in OURS, BAG:

@@ -1,17 +1,18 @@
 """The paraphraser beside its baselines. Finished runs and scores are not made again.
 
-python -m experiments.paraphrase --data-dir DATA [validation test outputs]
+python -m experiments.paraphrase --data-dir DATA [validation test shipped outputs]
 
-Tune on `validation` alone: the other two tables read the test rows.
+Tune on `validation` alone: the other tables read the test rows. `shipped` is the first rows of
+`test`, which need no training.
 """
 
 import json
 import random
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from experiments.paraphraser import BAG
+from experiments.paraphraser import BAG, OURS
 from experiments.runs import SHIPPED, Rows, Study, main
 from experiments.sivae import TEMPLATE_RUN, on_templates
 from syntax_models.data.english.parser import Parser
@@ -50,6 +51,10 @@ def test(study: Study) -> Rows:
     return _table(study, "test")
 
 
+def shipped(study: Study) -> Rows:
+    return _formatted(_shipped(study, "test"))
+
+
 def outputs(study: Study) -> Rows:
     rows = random.Random(0).sample(_rows(study, "test"), SHOWN_OUTPUTS)
     texts = generate_paraphrases(*load_model(BAG), rows)
@@ -58,19 +63,26 @@ def outputs(study: Study) -> Rows:
         yield [row.source, f"`{row.template}`", text or "(refused)"]
 
 
+def _scored(study: Study, split: str, folder: Path, **generation: Any) -> Figures:
+    def measure(model: Any, tokenizer: Any) -> Figures:
+        rows = _rows(study, split)
+        return _judge(rows, generate_paraphrases(model, tokenizer, rows, **generation))
+
+    name = "-".join(["paraphrases", split, *map(str, generation.values())])
+    return study.score(folder, name, measure)
+
+
+def _shipped(study: Study, split: str) -> dict[str, Figures]:
+    return {
+        "Pretrained, not declining": _scored(study, split, OURS, decline=False),
+        "Bag": _scored(study, split, BAG),
+    }
+
+
 def _table(study: Study, split: str) -> Rows:
-    rows = _rows(study, split)
-
-    def scored(folder: Path, **generation: Any) -> Figures:
-        def measure(model: Any, tokenizer: Any) -> Figures:
-            return _judge(rows, generate_paraphrases(model, tokenizer, rows, **generation))
-
-        name = "-".join(["paraphrases", split, *map(str, generation.values())])
-        return study.score(folder, name, measure)
-
+    rows, scored = _rows(study, split), partial(_scored, study, split)
     wide = study.run("sivae/reconstruction", "-template", **TEMPLATE_RUN, **WIDE_RUN)
-    systems = {
-        "Bag": scored(BAG),
+    systems = _shipped(study, split) | {
         "SIVAE-i": scored(on_templates(study)),
         "SIVAE-i, wide": scored(wide),
     }
@@ -86,6 +98,10 @@ def _table(study: Study, split: str) -> Rows:
         if not path.is_file():
             path.write_text(json.dumps(_judge(rows, texts), indent=2))
         systems[name.replace("_", " ").capitalize()] = json.loads(path.read_text())
+    return _formatted(systems)
+
+
+def _formatted(systems: dict[str, Figures]) -> Rows:
     yield ["System", *COLUMNS]
     for title, found in systems.items():
         cells = ("" if found[k] is None else format(found[k], f) for k, f in COLUMNS.values())
@@ -108,4 +124,4 @@ def _pretrained_judges() -> tuple[judges.FluencyJudge, judges.SimilarityJudge]:
 
 
 if __name__ == "__main__":
-    main(__doc__, Path("runs/sivae"), (validation, test, outputs))
+    main(__doc__, Path("runs/sivae"), (validation, test, shipped, outputs))

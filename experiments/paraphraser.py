@@ -1,6 +1,8 @@
 """Tables for the shipped pretrained paraphraser, beside the bag model.
 
-python -m experiments.paraphraser --data-dir DATA [reading offers checks names worth outputs]
+python -m experiments.paraphraser --data-dir DATA [validation reading offers checks names ...]
+
+Tune on `validation` alone: the other tables read test sentences.
 
 Outputs are judged by reading: paraphrases/labels.tsv has a label for each. Any that lack one go to
 sheet.tsv in the runs folder, shuffled and with no system's name, to be labelled and added.
@@ -11,8 +13,8 @@ import random
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -28,7 +30,7 @@ from syntax_models.evaluation.judges import SimilarityJudge
 from syntax_models.pipelines.paraphrase import paraphraser_for
 
 OURS, BAG = SHIPPED / "sivae-t5-paraphrase", SHIPPED / "sivae-paraphrase"
-EACH, LONGEST, SHOWN = 50, 30, 20
+EACH, VALIDATION_EACH, LONGEST, SHOWN = 50, 200, 30, 20
 SHOTS, PARAPHRASES = 5, 3
 WRONG = "changed", "broken"
 LABELS = "good", "trivial", *WRONG, "declined"
@@ -70,14 +72,20 @@ def _labels(study: Study, items: Iterable[Item]) -> dict[Item, str]:
 
 @cache
 def _judged(study: Study) -> dict[str, list[dict]]:
-    """By system, each result with its `label`. `shown` is `declined` if it is doubtful."""
-    sources = [(name, text) for name, texts in sample(study.data_dir).items() for text in texts]
-    texts = [text for _, text in sources]
-    found = {
-        "Pretrained": _top(OURS, texts),
-        "Not declining": _top(OURS, texts, decline=False),
-        "Bag": _top(BAG, texts),
+    systems = {
+        "Pretrained": partial(_top, OURS),
+        "Not declining": partial(_top, OURS, decline=False),
+        "Bag": partial(_top, BAG),
     }
+    return _read(study, sample(study.data_dir), systems)
+
+
+def _read(
+    study: Study, sets: dict[str, list[str]], systems: dict[str, Callable[[list[str]], list[dict]]]
+) -> dict[str, list[dict]]:
+    """By system, each result with its `label`. `shown` is `declined` if it is doubtful."""
+    sources = [(name, text) for name, texts in sets.items() for text in texts]
+    found = {title: system([text for _, text in sources]) for title, system in systems.items()}
     for results in found.values():
         for (name, text), each in zip(sources, results, strict=True):
             each |= {"set": name, "source": text, "item": ("", text, each["generated_text"])}
@@ -93,10 +101,18 @@ def _counts(results: Iterable[dict]) -> list[str]:
     return [str(counts[label]) for label in LABELS]
 
 
+def validation(study: Study) -> Rows:
+    sets = sample(study.data_dir, "validation", VALIDATION_EACH)
+    return _by_set(_read(study, sets, {"Pretrained": partial(_top, OURS)}))
+
+
 def reading(study: Study) -> Rows:
+    return _by_set({system: _judged(study)[system] for system in ("Pretrained", "Bag")})
+
+
+def _by_set(found: dict[str, list[dict]]) -> Rows:
     yield ["Model", "Sentences", *map(str.capitalize, LABELS)]
-    for system in "Pretrained", "Bag":
-        results = _judged(study)[system]
+    for system, results in found.items():
         for name in dict.fromkeys(each["set"] for each in results):
             yield [system, name, *_counts(each for each in results if each["set"] == name)]
         shares = (f"**{int(count) / len(results):.1%}**" for count in _counts(results))
@@ -215,4 +231,5 @@ def outputs(study: Study) -> Rows:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", UserWarning)  # Each declined sentence has one.
-    main(__doc__, Path("runs/paraphraser"), [reading, offers, checks, names, worth, outputs])
+    tables = validation, reading, offers, checks, names, worth, outputs
+    main(__doc__, Path("runs/paraphraser"), tables)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tiny import PAIRS, TREES, needs_english_encoder
+from tests.tiny import PAIRS, TREES, needs_base, needs_english_encoder
 
 ROOT = Path(__file__).parents[1]
 README = (ROOT / "README.md").read_text(encoding="utf-8")
@@ -45,6 +45,7 @@ def test_the_snips_model_prints_what_the_comments_say(capsys, monkeypatch):
     assert capsys.readouterr().out.splitlines() == re.findall(r"^print.*  # (.*)", code, re.M)
 
 
+@needs_base(ROOT / "model_cards/sivae-t5-paraphrase")
 def test_the_paraphraser_prints_what_the_text_says(cli, monkeypatch):
     monkeypatch.chdir(ROOT)
     (command,) = commands(blocks("sh")[1])

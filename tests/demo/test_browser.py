@@ -9,6 +9,7 @@ import pytest
 
 from syntax_models.models.common.hub.cards import read_about
 from syntax_models.pipelines.loading import load_model
+from tests.tiny import needs_base
 
 pytest.importorskip("gradio")
 playwright = pytest.importorskip("playwright.sync_api")
@@ -102,3 +103,24 @@ def test_the_paraphrase_page():
         press(page, "Interpolate", From="I like tea.", To="Where is the station?")
         expect(steps.locator("tr")).to_have_count(12)
         expect(page.get_by_role("spinbutton")).to_have_count(0)
+
+
+@needs_base(CARDS / "sivae-t5-paraphrase")
+def test_the_pretrained_paraphraser_s_page():
+    with opened(CARDS / "sivae-t5-paraphrase") as page:
+        outputs, picker = page.locator("#paraphrases"), page.get_by_label("Syntax")
+        expect(page.locator("#about")).to_contain_text("declines")
+        press(page, "Tom bought a car yesterday.")
+        expect(outputs.locator("td").first).to_have_text("Yesterday, Tom bought a car.")
+        fits_a_phone(page, outputs.locator("table"))
+
+        picker.click()
+        page.get_by_role("option", name="passive: The cat was chased by the dog.").click()
+        picker.blur()
+        press(page, "Paraphrase", Sentence="Mary opened the door.")
+        expect(outputs.locator("td").first).to_have_text("The door was opened by Mary.")
+
+        press(page, "Paraphrase", Sentence="Tom sleeps.")
+        expect(outputs.locator(".note")).to_contain_text("could not be safely rewritten as passive")
+        expect(outputs.locator("table")).to_have_count(0)
+        expect(page.get_by_role("button", name="Interpolate")).to_have_count(0)
