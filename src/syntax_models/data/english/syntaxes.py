@@ -43,7 +43,7 @@ SYNTAXES = {
         shows=r"(can|could|will|would) you\b",
     ),
     "command": Syntax(
-        "Could you open the door?", "Open the door, please.", "question", f"{_POLITE} mind", True
+        "Could you open the door?", "Please open the door.", "question", f"{_POLITE} mind", True
     ),
     "direct": Syntax(
         "Do you know where he went?",
