@@ -80,13 +80,13 @@ def usable_words(source: str, name: str) -> list[frozenset[str]]:
     syntax = SYNTAXES[name]
     small = [*_FREE, *_CONTRACTED, *_SAME, *_SAME.values(), *syntax.adds.split(), "(", ")"]
     small += _OBJECTS * _resumes(syntax, _tokens(source))
-    own = (_spellings(word, syntax.inflects) for word in re.findall(r"\w+", source))
+    own = own_words(source, syntax.inflects)
     return [*own, *[_spellings(word, False) for word in dict.fromkeys(small)] * 2]
 
 
-def inflections(source: str) -> list[frozenset[str]]:
-    """The spellings of each of the source's words, in any form."""
-    return [_spellings(word, True) for word in re.findall(r"\w+", source)]
+def own_words(source: str, inflects: bool) -> list[frozenset[str]]:
+    """The spellings of each of the source's words, in any form if it `inflects`."""
+    return [_spellings(word, inflects) for word in re.findall(r"\w+", source)]
 
 
 def named_flaw(source: str, output: str, name: str) -> str | None:

@@ -16,10 +16,10 @@ from torch.nn.utils.rnn import pad_sequence
 
 from syntax_models.data.english.flaws import (
     UNCHANGED,
-    inflections,
     loose_flaw,
     lost_words,
     named_flaw,
+    own_words,
     usable_words,
 )
 from syntax_models.data.english.syntaxes import REWORDED, SYNTAXES, comparison
@@ -267,11 +267,14 @@ class PretrainedParaphraser(Paraphraser[Passage]):
         Brackets get the commonest pieces too. Training seldom sets the rest against the right
         one, so they would get far more than their share.
         """
-        pieces, is_named = Counter[int](), syntax in SYNTAXES
-        if not is_named:
+        pieces = Counter[int]()
+        if syntax in SYNTAXES:
+            words = usable_words(text, syntax)
+        else:
+            words = own_words(text, inflects=True)
             end = min(FIRST_WORD + COMMON_PIECES, self.tokenizer.vocab_size)
             pieces.update(dict.fromkeys(range(FIRST_WORD, end), 2))
-        for spellings in usable_words(text, syntax) if is_named else inflections(text):
+        for spellings in words:
             pieces.update(self._pieces(spellings))
         pieces |= Counter[int](self.tokenizer(text).input_ids)
         return torch.tensor([*pieces.elements()])
