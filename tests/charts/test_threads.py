@@ -49,6 +49,30 @@ def test_each_item_is_in_one_share_and_errors_come_back(two_threads, monkeypatch
         threads.in_threads(lambda share: 1 // (len(share) - 1), costs)
 
 
+def subnormals_survive():
+    """The share of them that do, in a product large enough for all of torch's threads."""
+    small = torch.full((1 << 20,), 1e-30) * 1e-10
+    return small.view(torch.int32).count_nonzero().item() / len(small)
+
+
+@needs_openmp
+@pytest.mark.parametrize("count", [1, 2])
+def test_every_thread_flushes_subnormals_and_then_stops(two_threads, count):
+    torch.set_num_threads(count)
+    with pytest.raises(ZeroDivisionError), threads.flushing_subnormals():
+        with threads.flushing_subnormals():
+            assert subnormals_survive() == 0
+        assert subnormals_survive() == 0
+        raise ZeroDivisionError
+    assert subnormals_survive() == 1
+
+
+def test_threads_out_of_reach_are_left_alone(two_threads, monkeypatch):
+    monkeypatch.setattr(threads, "_parallel", None)
+    with threads.flushing_subnormals():
+        assert subnormals_survive() == 1
+
+
 def test_spare_cores_are_those_of_ours_that_idle_or_work_for_us(monkeypatch):
     readings = iter([[0, 0, 0], [0.5, 1, 2], [0.5, 1, 4]])
     wall, own = iter([0, 2, 4]), iter([0, 2, 3])

@@ -5,6 +5,7 @@ import torch
 
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.step import TrainingStep, learning_rate_at
+from tests.charts.test_threads import needs_openmp
 from tests.training.toy import ToyConfig, ToyModel
 
 BATCH = {
@@ -51,6 +52,17 @@ def test_a_bad_gradient_changes_nothing(bad):
     hook.remove()
     assert step(BATCH).applied and TrainingStep(twin, Recipe())(BATCH).applied
     torch.testing.assert_close(model.state_dict(), twin.state_dict(), rtol=0, atol=0)
+
+
+@needs_openmp
+@pytest.mark.parametrize(("gradient", "moment"), [(1e-36, 1e-37), (1e-37, 0.0)])
+def test_a_step_keeps_no_subnormal_moment(gradient, moment):
+    model = build()
+    step = TrainingStep(model, Recipe(betas=(0.9, 0.9)))
+    model.output.bias.register_hook(lambda own: torch.full_like(own, gradient))
+    step(BATCH)
+    found = step.optimizer.state[model.output.bias]["exp_avg"][0].item()
+    assert found == pytest.approx(moment, rel=1e-3, abs=0)
 
 
 def test_mixed_precision_keeps_float32_weights():

@@ -1,4 +1,4 @@
-"""Torch's threads: spreading a batch over them, and keeping them out of other programs' way.
+"""Torch's threads: spreading a batch over them, their arithmetic, and sharing their cores.
 
 This is the one file that calls OpenMP. Where GNU's cannot be reached, it uses plain threads.
 """
@@ -70,6 +70,31 @@ def _divide(costs: Float[np.ndarray, " items"], count: int) -> list[Int[np.ndarr
         shares[lightest].append(item)
         loads[lightest] += costs[item]
     return [np.array(share, dtype=np.int64) for share in shares]
+
+
+@contextmanager
+def flushing_subnormals() -> Iterator[None]:
+    """Within this, torch's threads take floats too small to be normal as zero.
+
+    Intel's processors are many times slower on those, and training makes ever more of them: in a
+    confident model's gradients, and in the weights and moments of units that have died.
+    """
+    flushed = sys.float_info.min / 2 == 0
+    _set_flushing(True)
+    try:
+        yield
+    finally:
+        _set_flushing(flushed)
+
+
+def _set_flushing(on: bool) -> None:
+    """Each thread has its own mode. Threads out of reach could inherit it, and keep it for good."""
+    if torch.get_num_threads() == 1:
+        torch.set_flush_denormal(on)
+    elif _parallel is not None:
+        _parallel(
+            _Callback(lambda _: torch.set_flush_denormal(on)), None, torch.get_num_threads(), 0
+        )
 
 
 @contextmanager

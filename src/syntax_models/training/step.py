@@ -10,6 +10,7 @@ import torch
 from accelerate import Accelerator
 from torch import Tensor
 
+from syntax_models.charts.threads import flushing_subnormals
 from syntax_models.training.recipe import Recipe
 from syntax_models.training.runs.processes import Processes
 
@@ -72,6 +73,7 @@ class TrainingStep:
             else torch.optim.SGD(groups, fused=True, **shared)
         )
 
+    @flushing_subnormals()
     def __call__(
         self, batch: Mapping[str, Tensor], learning_rate: float | None = None, share: float = 1.0
     ) -> StepResult:
