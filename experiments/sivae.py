@@ -74,6 +74,10 @@ def on_templates(study: Study, weight: int = 0) -> Path:
     return study.run(MODELS["SIVAE-i"], f"-template-{weight}", **settings)
 
 
+def _high_rate_vaes(study: Study) -> list[Path]:
+    return seeds(study, f"{MODELS['VAE']}-inputless", "-high-rate", **HIGH_RATE)
+
+
 def perplexity(study: Study) -> Rows:
     yield ["Model", *COLUMNS]
     for title, recipe in MODELS.items():
@@ -86,8 +90,7 @@ def inputless(study: Study) -> Rows:
     yield ["Model", *COLUMNS]
     for title, recipe in MODELS.items():
         yield [title, *figures(*seeds(study, f"{recipe}-inputless"))]
-    folders = seeds(study, f"{MODELS['VAE']}-inputless", "-high-rate", **HIGH_RATE)
-    yield ["VAE, high-rate", *figures(*folders)]
+    yield ["VAE, high-rate", *figures(*_high_rate_vaes(study))]
     for name, settings in INPUTLESS_CHANGES.items():
         folder = study.run(f"{MODELS['SIVAE-i']}-inputless", f"-{name}", **settings)
         yield [f"SIVAE-i, {name}", *figures(folder)]
@@ -115,21 +118,17 @@ def probe(study: Study) -> Rows:
         splits = (load_treebank("tatoeba", split, study.data_dir) for split in ("train", "test"))
         return probe_templates(model, tokenizer, *splits)
 
-    folders = {title: study.run(MODELS[title]) for title in ("VAE", "SIVAE-c", "SIVAE-i")}
-    for weight in 3, 0:
-        folders[f"SIVAE-i on templates, weight {weight}"] = on_templates(study, weight)
-    yield [
-        "Model",
-        "Draw: nats",
-        "Draw: accuracy",
-        "Mean: nats",
-        "Mean: accuracy",
-        "Reconstruction",
-    ]
-    for title, folder in folders.items():
-        found = study.score(folder, "probe", measure).values()
-        cells = [f"{each[key]:.3f}" for each in found for key in ("information", "accuracy")]
-        yield [title, *cells, figures(folder)[0]]
+    runs = {title: seeds(study, MODELS[title]) for title in ("VAE", "SIVAE-c", "SIVAE-i")}
+    for weight in 0, 3:
+        runs[f"SIVAE-i on templates, weight {weight}"] = [on_templates(study, weight)]
+    runs["VAE, inputless, high-rate"] = _high_rate_vaes(study)
+    for title in "SIVAE-c", "SIVAE-i":
+        runs[f"{title}, inputless"] = seeds(study, f"{MODELS[title]}-inputless")
+    yield ["Model", "Draw: nats", "Mean: nats", "Reconstruction"]
+    for title, folders in runs.items():
+        found = [study.score(folder, "probe", measure) for folder in folders]
+        nats = (", ".join(f"{run[of]['information']:.2f}" for run in found) for of in found[0])
+        yield [title, *nats, figures(*folders)[0]]
 
 
 def treebanks(study: Study) -> Rows:
