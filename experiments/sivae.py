@@ -114,8 +114,9 @@ def pairs(study: Study) -> Rows:
 
 
 def probe(study: Study) -> Rows:
+    splits = [load_treebank("tatoeba", split, study.data_dir) for split in ("train", "test")]
+
     def measure(model: Any, tokenizer: Any) -> dict:
-        splits = (load_treebank("tatoeba", split, study.data_dir) for split in ("train", "test"))
         return probe_templates(model, tokenizer, *splits)
 
     runs = {title: seeds(study, MODELS[title]) for title in ("VAE", "SIVAE-c", "SIVAE-i")}
