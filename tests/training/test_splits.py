@@ -49,6 +49,35 @@ def test_long_pairs_are_refused_or_counted(recipe, tmp_path):
         splits_of(recipe, too_long="skip", max_source_length=1)
 
 
+def test_only_training_pairs_are_doubled(recipe, tmp_path):
+    texts = [("a", "A B"), ("a b", "A"), ("b a", "B A"), ("b", "B")]
+    path = write_pairs(tmp_path / "short.tsv", texts)
+    files = dict.fromkeys(["train_file", "validation_file", "test_file"], path)
+    splits = splits_of(recipe, double_single_words=True, **files)
+    train, validation, test = (
+        [(pair.source, pair.target) for pair in pairs] for pairs in splits.examples.values()
+    )
+    assert train == [("a a", "A B A B"), ("a b a b", "A A"), ("b a", "B A"), ("b b", "B B")]
+    assert validation == test == texts
+    assert splits.notes == ["Doubled 3 training pairs with a one-word source or target."]
+    with pytest.raises(InputError, match=r"short.tsv:3: the source has 4 words.* once doubled"):
+        splits_of(recipe, double_single_words=True, max_source_length=3, **files)
+
+
+@pytest.mark.parametrize(
+    "tokenizer",
+    [
+        {"emphasis_separator": ";"},
+        {"source_trees": True},
+        {"feature_columns": [3]},
+        {"target_units": "characters"},
+    ],
+)
+def test_only_plain_words_are_doubled(recipe, tokenizer):
+    with pytest.raises(InputError, match="double_single_words is for plain words"):
+        splits_of(recipe | {"tokenizer": tokenizer}, double_single_words=True)
+
+
 def test_own_data_is_never_tested_on_a_named_set(recipe):
     splits = splits_of(recipe, name="scan-simple")
     assert splits.examples["test"] == []

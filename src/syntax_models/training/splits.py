@@ -109,7 +109,9 @@ def divide_splits(task: Task, recipe: Recipe, splits: Splits) -> None:
         splits.notes.append(f"Using {data.subset:,} of {len(train):,} examples (data.subset).")
         chosen = np.random.default_rng(data.seed).permutation(len(train))[: data.subset]
         train = [train[index] for index in sorted(chosen)]
-    splits.examples["train"] = train
+    splits.examples["train"], note = task.for_training(train, recipe)
+    if note:
+        splits.notes.append(note)
 
 
 def hold_out(

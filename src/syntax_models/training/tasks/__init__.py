@@ -106,6 +106,10 @@ class Task(ABC, Generic[Example]):
         """The examples as read, made ready for their words to be counted."""
         return examples
 
+    def for_training(self, examples: list[Example], recipe: Recipe) -> tuple[list[Example], str]:
+        """The training examples as the model is to see them, and a note on any change."""
+        return examples, ""
+
     def doubts(self, examples: Sequence[Example], recipe: Recipe) -> list[str]:
         """Reasons to expect that these training examples cannot be learnt as they are read.
 

@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 
 from syntax_models.data.named import DATASETS, SPLITS, load_split
 from syntax_models.data.pairs import Cells, Pair, read_pairs
-from syntax_models.data.sources import SourceFormat, source_key
+from syntax_models.data.sources import Source, SourceFormat, source_key
 from syntax_models.data.tables import Row
 from syntax_models.data.tables.headers import ROLE_NAMES
 from syntax_models.data.tables.json_records import flatten
@@ -41,6 +41,7 @@ class PairDataSettings(DataSettings):
     max_source_length: Count | None = None
     max_target_length: Count | None = None
     hold_out_new_words: bool = False
+    double_single_words: bool = False
     kind: Literal["closed", "open", "rewriting", "translation"] | None = None
 
     def __post_init__(self) -> None:
@@ -89,6 +90,17 @@ class PairTask(Task[Pair]):
             raise InputError(
                 "marked_words needs tokenizer.emphasis_separator or tokenizer.emphasis_column"
             )
+        given = recipe.tokenizer
+        if recipe.data.double_single_words and (
+            given.has_emphasis
+            or given.has_trees
+            or given.feature_columns
+            or "characters" in (given.source_units, given.target_units)
+        ):
+            raise InputError(
+                "data.double_single_words is for plain words: no emphasis, trees, features or "
+                "character units"
+            )
         super().check(recipe)
 
     def read_named(self, split: str, recipe: Recipe, data_dir: Path | None) -> list[Pair]:
@@ -124,6 +136,21 @@ class PairTask(Task[Pair]):
         """Take the emphasis and the trees out of the sources, before any word is counted."""
         tokenizer = self.tokenizer_class.from_texts([], [], **asdict(recipe.tokenizer))
         return tokenizer.read_pairs(examples)
+
+    def for_training(self, examples: list[Pair], recipe: Recipe) -> tuple[list[Pair], str]:
+        if not recipe.data.double_single_words:
+            return examples, ""
+        units, too_long = recipe.tokenizer.units, self.length_check("train", recipe)
+        pairs = []
+        for pair in examples:
+            if any(units.of(side).count(getattr(pair, side)) == 1 for side in SIDES):
+                source, target = Source(f"{pair.source} {pair.source}"), pair.target
+                pair = replace(pair, source=source, target=f"{target} {target}")
+                if complaint := too_long(pair):
+                    raise InputError(f"{complaint}, once doubled by data.double_single_words")
+            pairs.append(pair)
+        count = sum(new is not old for new, old in zip(pairs, examples, strict=True))
+        return pairs, f"Doubled {count:,} training pairs with a one-word source or target."
 
     def length_check(self, split: str, recipe: Recipe) -> Callable[[Pair], str | None]:
         # The data's own limits never make the test set easier.
