@@ -26,7 +26,9 @@ def needs_base(folder):
     config = json.loads((folder / "config.json").read_text())
     name = config.get("pretrained_encoder") or config.get("pretrained_model")
     revision = config.get("encoder_revision") or config.get("pretrained_revision")
-    files = ("config.json", "model.safetensors", "tokenizer.json") if name else ()
+    files = ["config.json", "model.safetensors"] if name else []
+    if config.get("pretrained_encoder"):  # The paraphraser ships its own tokenizer.
+        files.append("tokenizer.json")
     is_cached = all(try_to_load_from_cache(name, file, revision=revision) for file in files)
     return pytest.mark.skipif(not is_cached, reason=f"{name} is not cached; use {folder.name} once")
 
